@@ -1,0 +1,52 @@
+"""Score one set of detections under every evaluator's exact conventions, side by side.
+
+data = mapdiff.load("gt.json", "dt.json")
+mapdiff.evaluate(data, "coco").metrics["AP"]
+mapdiff.compare(data).to_pandas()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `mapdiff --help` does not wait for NumPy.
+_HOMES = {
+    "Comparison": "analysis.compare",
+    "Curve": "core.curves",
+    "Dataset": "core.dataset",
+    "Finding": "core.messages",
+    "InputError": "core.messages",
+    "Protocol": "core.protocol",
+    "Result": "analysis.evaluate",
+    "compare": "analysis.compare",
+    "demo_files": "demo",
+    "evaluate": "analysis.evaluate",
+    "load": "readers.load",
+    "register_backend": "backends",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from mapdiff.analysis.compare import Comparison as Comparison
+    from mapdiff.analysis.compare import compare as compare
+    from mapdiff.analysis.evaluate import Result as Result
+    from mapdiff.analysis.evaluate import evaluate as evaluate
+    from mapdiff.backends import register_backend as register_backend
+    from mapdiff.core.curves import Curve as Curve
+    from mapdiff.core.dataset import Dataset as Dataset
+    from mapdiff.core.messages import Finding as Finding
+    from mapdiff.core.messages import InputError as InputError
+    from mapdiff.core.protocol import Protocol as Protocol
+    from mapdiff.demo import demo_files as demo_files
+    from mapdiff.readers.load import load as load
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mapdiff' has no attribute {name!r}")
+    return getattr(import_module(f"mapdiff.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,11 @@
+"""Information retrieval's AP: the area under the precision itself, with no envelope."""
+
+import numpy as np
+
+from mapdiff.backends.tails import tail_area
+from mapdiff.core.arrays import Floats
+from mapdiff.core.curves import Curves
+
+
+def average_precision(curves: Curves, tail: str) -> Floats:
+    return curves.total(curves.precision) / np.maximum(curves.objects, 1) + tail_area(curves, tail)

@@ -1,0 +1,110 @@
+"""Ground truth and detections as immutable columns, on one dense numbering of images and classes."""
+
+from collections.abc import Sized
+from dataclasses import dataclass, fields, replace
+from typing import TypeVar
+
+import numpy as np
+
+from mapdiff.core.arrays import Flags, Floats, Ints, sort_stably
+from mapdiff.core.boxes import Boxes
+from mapdiff.core.messages import Finding, counted
+
+Rows = TypeVar("Rows", bound="BoxRows")
+
+
+@dataclass(frozen=True, eq=False)
+class BoxRows:
+    """Row-aligned columns. `position` is a row's place in its source, which some tools go by."""
+
+    image: Ints
+    label: Ints
+    boxes: Boxes
+    position: Ints
+
+    def __post_init__(self) -> None:
+        for column in vars(self).values():
+            if isinstance(column, np.ndarray):
+                column.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def __getitem__(self: Rows, rows: Ints | slice) -> Rows:
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+    def where(self: Rows, keep: Flags) -> Rows:
+        return self if keep.all() else self[np.flatnonzero(keep)]
+
+    def by_image(self: Rows) -> Rows:
+        """The rows in order of image, and as they stand within an image."""
+        ordered = (self.image[1:] >= self.image[:-1]).all()
+        return self if ordered else self[sort_stably(self.image)[1]]
+
+    def span(self, images: range) -> slice:
+        """The rows of consecutive images."""
+        return slice(*np.searchsorted(self.image, [images.start, images.stop]).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Objects(BoxRows):
+    area: Floats  # as annotated: it decides the size range, and may be a mask's
+    crowd: Flags
+    difficult: Flags
+    ignore: Flags
+    id: Ints  # the annotation id
+    last_with_id: Ints  # the position of the source's last annotation with that id
+    outline: Ints  # equal for boxes drawn around the same polygon; 0 for a plain box
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(BoxRows):
+    score: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    names: tuple[str, ...]
+    size: Floats  # two rows, width and height; infinite where unknown
+    id_rank: Ints  # place among the sorted ids as spelled, where "10" comes before "9"
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True, eq=False)
+class Federation:
+    """What a federated data set (LVIS, Open Images) says about its own coverage."""
+
+    listed: Flags  # by image: it names the classes that were checked on it
+    verified: Ints  # groups that were checked, besides those that have objects
+    partial: Ints  # groups in which some objects are not annotated
+    frequency: tuple[str, ...]  # by class: "r", "c", "f", or "" where not given
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """What every verb works on. Objects and detections are in order of image."""
+
+    images: Images
+    classes: tuple[str, ...]
+    objects: Objects
+    detections: Detections
+    federation: Federation
+    findings: tuple[Finding, ...] = ()
+
+    def group(self, rows: BoxRows) -> Ints:
+        """One number for each image and class: matching never crosses groups."""
+        return rows.image * len(self.classes) + rows.label
+
+    def __str__(self) -> str:
+        parts: dict[str, Sized] = {
+            "image": self.images,
+            "class": self.classes,
+            "object": self.objects,
+            "detection": self.detections,
+        }
+        return ", ".join(counted(len(part), noun) for noun, part in parts.items())
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self}>"

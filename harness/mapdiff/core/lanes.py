@@ -1,0 +1,65 @@
+"""Lanes: one bit for each size range and IoU threshold, so that a single pass matches them all."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mapdiff.core.arrays import KEY_BITS, Floats, Ints
+from mapdiff.core.protocol import Protocol
+
+MOST_LANES = KEY_BITS
+# By the suffix of their metrics. Both ends belong to a range.
+SIZES = {"": (-np.inf, np.inf), "s": (-np.inf, 32**2), "m": (32**2, 96**2), "l": (96**2, np.inf)}
+POSSIBLE_AREA = (0, 1e10)
+
+
+def thresholds_of(protocol: Protocol) -> Floats:
+    """The least overlap that passes each threshold."""
+    values = np.array(protocol.iou)
+    if protocol.grid == "t32":
+        values = values.astype(np.float32).astype(np.float64)
+    if protocol.grid == "lin":
+        even = np.linspace(values[0], values[-1], len(values))
+        # Tools with this grid also let an IoU a hair under 1 pass a threshold of 1.
+        values = np.minimum(even if np.abs(even - values).max() < 1e-12 else values, 1 - 1e-10)
+    return np.nextafter(values, np.inf) if protocol.passes == "gt" else values
+
+
+@dataclass(frozen=True, eq=False)
+class Lanes:
+    """Lane `s * len(thresholds) + t` is size range s at threshold t."""
+
+    thresholds: Floats
+    sizes: tuple[str, ...]
+
+    @cached_property
+    def of_size_bits(self) -> Ints:
+        """A table from a set of size ranges, one bit each, to all their lanes."""
+        count, sizes = len(self.thresholds), range(len(self.sizes))
+        lanes = [((1 << count) - 1) << (size * count) for size in sizes]
+        sets = range(1 << len(sizes))
+        return np.array([sum(lanes[size] for size in sizes if bits >> size & 1) for bits in sets])
+
+    @property
+    def lowest(self) -> int:
+        """The lowest threshold's lane in each size range."""
+        return sum(1 << (size * len(self.thresholds)) for size in range(len(self.sizes)))
+
+    def at_all_thresholds(self, lowest: Ints) -> Ints:
+        return lowest * ((1 << len(self.thresholds)) - 1)
+
+    def passed_by(self, overlap: Floats) -> Ints:
+        passed = np.zeros(len(overlap), np.uint8)
+        for threshold in self.thresholds:
+            passed += overlap >= threshold
+        table = [((1 << count) - 1) * self.lowest for count in range(len(self.thresholds) + 1)]
+        return np.array(table).take(passed)
+
+    def size_bits(self, area: Floats, possible_only: bool) -> Ints:
+        """The size ranges that each area falls in, one bit each."""
+        bits = np.zeros(len(area), np.uint8)
+        for bit, size in enumerate(self.sizes):
+            low, high = np.clip(SIZES[size], *POSSIBLE_AREA) if possible_only else SIZES[size]
+            bits += ((low <= area) & (area <= high)).view(np.uint8) * np.uint8(1 << bit)
+        return bits

@@ -1,0 +1,35 @@
+"""The two things mapdiff says about input: an error stops the run, a finding goes with the number."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import SupportsIndex
+
+
+class InputError(ValueError):
+    """Input that cannot be scored. `repair` holds command-line words that undo the mistake."""
+
+    def __init__(self, code: str, message: str, repair: Sequence[str] = ()) -> None:
+        super().__init__(code, message, repair)
+        self.code = code
+        self.message = message
+        self.repair = list(repair)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    message: str
+
+
+def counted(count: SupportsIndex, noun: str) -> str:
+    """'1 class', '1,203 classes'."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun[-1] in "sx" else "s")
+
+
+def examples(items: Iterable[object], most: int = 3) -> str:
+    """The first few items, for a message."""
+    shown = [str(item)[:80] for item in items]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")

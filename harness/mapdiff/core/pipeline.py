@@ -1,0 +1,119 @@
+"""The stages in order, each remembered under the conventions that it depends on.
+
+A stage is shown only those conventions. So protocols that agree on them share its work, and a stage
+cannot come to depend on another convention unnoticed.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from mapdiff.core.arrays import Ints
+from mapdiff.core.curves import Curves, build_curves
+from mapdiff.core.dataset import Dataset, Detections, Objects
+from mapdiff.core.lanes import Lanes, thresholds_of
+from mapdiff.core.pairs import Pairs, find_pairs
+from mapdiff.core.parallel import available_workers, run_all
+from mapdiff.core.prepare import prepare_detections, prepare_objects
+from mapdiff.core.protocol import Protocol
+from mapdiff.core.ranking import RankedVerdicts, Ranking, in_ranked_order, rank_detections
+from mapdiff.core.select import Queue, cap_of, line_up, select
+from mapdiff.core.shard import Shard, split_images
+from mapdiff.core.verdicts import Verdicts, concatenate, judge
+
+DETECTIONS = ("rounding",)
+RANKING = (*DETECTIONS, "score_tie", "ids")
+OBJECTS = ("crowd", "difficult", "ids", "degenerate", "duplicates")
+SELECTION = (*DETECTIONS, *OBJECTS, "judged", "min_score", "cap", "cap_per")
+PAIRS = (*SELECTION, "clip", "pixel", "arithmetic")
+VERDICTS = (*PAIRS, "iou", "grid", "passes", "match", "iou_tie", "ignore")
+CURVES = (*VERDICTS, *RANKING)
+
+Rest = ParamSpec("Rest")
+Value = TypeVar("Value")
+Stage = Callable[Concatenate["Pipeline", Protocol, Rest], Value]
+Sizes = tuple[str, ...]
+
+
+def stage(conventions: tuple[str, ...]) -> Callable[[Stage[Rest, Value]], Stage[Rest, Value]]:
+    def decorate(compute: Any) -> Any:
+        @wraps(compute)
+        def remembered(pipeline: "Pipeline", protocol: Protocol, *rest: Hashable) -> Any:
+            values = {name: getattr(protocol, name) for name in conventions}
+            key = (compute, *values.values(), *rest)
+            if key not in pipeline.memory:
+                pipeline.memory[key] = compute(pipeline, Protocol(**values), *rest)
+            return pipeline.memory[key]
+
+        return remembered
+
+    return decorate
+
+
+class Pipeline:
+    """Takes one data set to its curves, under any number of protocols."""
+
+    def __init__(self, data: Dataset, workers: int | None = None) -> None:
+        workers = workers or available_workers()
+        self.data = data
+        self.image_ranges = split_images(data, workers)
+        self.workers = workers if len(data.detections) >= 1 << 15 else 1
+        self.memory: dict[Hashable, Any] = {}
+
+    @stage(OBJECTS)
+    def objects(self, protocol: Protocol) -> tuple[Objects, Ints]:
+        return prepare_objects(self.data, protocol)
+
+    @stage(DETECTIONS)
+    def detections(self, protocol: Protocol) -> Detections:
+        return prepare_detections(self.data, protocol)
+
+    def shard(self, protocol: Protocol, images: range) -> Shard:
+        objects, detections = self.objects(protocol)[0], self.detections(protocol)
+        return Shard(self.data, objects[objects.span(images)], detections[detections.span(images)])
+
+    @stage(DETECTIONS)
+    def queue(self, protocol: Protocol, images: range) -> Queue:
+        detections = self.detections(protocol)
+        return line_up(self.data, detections[detections.span(images)])
+
+    @stage(SELECTION)
+    def selection(self, protocol: Protocol, images: range) -> Queue:
+        objects, dropped_images = self.objects(protocol)
+        shard, queue = self.shard(protocol, images), self.queue(protocol, images)
+        return select(shard, queue, protocol, cap_of(protocol, objects), dropped_images)
+
+    @stage(PAIRS)
+    def pairs(self, protocol: Protocol, images: range, least: float) -> Pairs:
+        shard, queue = self.shard(protocol, images), self.selection(protocol, images)
+        return find_pairs(shard, queue, protocol, least)
+
+    def shard_verdicts(self, protocol: Protocol, images: range, sizes: Sizes) -> Verdicts:
+        shard, queue = self.shard(protocol, images), self.selection(protocol, images)
+        lanes = Lanes(thresholds_of(protocol), sizes)
+        pairs = self.pairs(protocol, images, min(protocol.iou[0], lanes.thresholds[0]))
+        return judge(shard, queue, pairs, protocol, lanes)
+
+    @stage(RANKING)
+    def ranking(self, protocol: Protocol) -> Ranking:
+        return rank_detections(self.data, self.detections(protocol), protocol)
+
+    @stage(CURVES)
+    def verdicts(self, protocol: Protocol, sizes: Sizes) -> tuple[RankedVerdicts, Ints]:
+        """Each detection's verdicts, and the size ranges in which each object counts."""
+        self.shard(protocol, range(0))  # prepares the data once, before the threads need it
+        tasks: list[Callable[[], Any]] = [partial(self.ranking, protocol)]
+        tasks += [partial(self.shard_verdicts, protocol, span, sizes) for span in self.image_ranges]
+        ranking, *parts = run_all(tasks, self.workers)
+        verdicts = concatenate(parts)
+        return in_ranked_order(verdicts, ranking), verdicts.counted
+
+    @stage(CURVES)
+    def curves(self, protocol: Protocol, sizes: Sizes, size: int) -> Curves:
+        """The curves of `sizes[size]`. The size ranges in `sizes` are matched together."""
+        verdicts, counted = self.verdicts(protocol, sizes)
+        label = self.objects(protocol)[0].label[(counted & (1 << size)) != 0]
+        objects = np.bincount(label, minlength=len(self.data.classes))
+        return build_curves(verdicts, objects, size, len(protocol.iou))

@@ -1,0 +1,83 @@
+"""What evaluators do to a whole data set before they match anything."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mapdiff.core.arrays import Floats, Ints, run_starts
+from mapdiff.core.boxes import Boxes
+from mapdiff.core.dataset import Dataset, Detections, Objects
+from mapdiff.core.protocol import Protocol
+
+
+def prepare_objects(data: Dataset, protocol: Protocol) -> tuple[Objects, Ints]:
+    """The objects that the evaluator sees, and the images that it throws out."""
+    objects = data.objects
+    if protocol.crowd == "none":
+        objects = objects.where(~objects.crowd)
+    if protocol.crowd == "ordinary":
+        objects = replace(objects, crowd=np.zeros(len(objects), bool))
+    if protocol.difficult == "removed":
+        objects = objects.where(~objects.difficult)
+    if protocol.ids == "used":
+        objects = looked_up_by_id(objects, data.images.id_rank)
+    if protocol.degenerate == "drop":
+        objects = objects.where(objects.area > 0)
+    if protocol.duplicates == "keep":
+        return objects, np.arange(0)
+    merged, affected = merge_duplicates(objects, protocol.duplicates == "merge-outlines")
+    if protocol.duplicates == "drop-image":
+        return objects.where(~np.isin(objects.image, affected)), affected
+    return merged, np.arange(0)
+
+
+def looked_up_by_id(objects: Objects, id_rank: Ints) -> Objects:
+    """Each annotation replaced by the last one that has its id, on whichever image that is."""
+    if (objects.last_with_id == objects.position).all():
+        return objects
+    row_at = np.full(int(objects.last_with_id.max()) + 1, -1)
+    row_at[objects.position] = np.arange(len(objects))
+    rows = row_at[objects.last_with_id[np.argsort(id_rank[objects.image], kind="stable")]]
+    return objects[rows[rows >= 0]].by_image()
+
+
+def merge_duplicates(objects: Objects, by_outline: bool) -> tuple[Objects, Ints]:
+    """Objects without repeats, and the images that had some. Those images end up sorted by box."""
+    sides = objects.boxes.sides
+    shape = np.vstack([objects.boxes.near + sides / 2, sides]).astype(np.float32) + np.float32(0)
+    keys = [objects.image, objects.label, *shape, *[objects.outline][:by_outline]]
+
+    # Sorting on all those keys is slow, so a hash first finds the few images that need it.
+    digest = np.zeros(len(objects), np.int64)
+    for column in (objects.image, objects.label, *shape.view(np.int32)):
+        digest = digest * 1_000_003 + column
+    ordered = np.sort(digest)
+    suspect = objects.image[np.isin(digest, ordered[~run_starts(ordered)])]
+    rows = np.flatnonzero(np.isin(objects.image, suspect))
+
+    rows = rows[np.lexsort([key[rows] for key in reversed(keys)])]
+    distinct = np.any([run_starts(key[rows]) for key in keys], axis=0)
+    affected = np.unique(objects.image[rows[~distinct]])
+    if not len(affected):
+        return objects, affected
+    touched = np.isin(objects.image, affected)
+    kept = np.concatenate([np.flatnonzero(~touched), rows[distinct & touched[rows]]])
+    return objects[kept].by_image(), affected
+
+
+def prepare_detections(data: Dataset, protocol: Protocol) -> Detections:
+    """The same rows as the data set's, with the values that the evaluator sees."""
+    detections = data.detections
+    if protocol.rounding == "no":
+        return detections
+    corners = np.vstack([detections.boxes.near, detections.boxes.far])
+    boxes = Boxes(as_printed(corners, 1), has_corners=True)
+    return replace(detections, boxes=boxes, score=as_printed(detections.score, 3))
+
+
+def as_printed(values: Floats, decimals: int) -> Floats:
+    """Round as text formatting does. NumPy scales first, which can tip a value near a half."""
+    rounded = np.round(values, decimals)
+    close = np.abs(np.abs(values - rounded) * 10**decimals - 0.5) < 1e-6
+    rounded[close] = [round(value, decimals) for value in values[close].tolist()]
+    return rounded

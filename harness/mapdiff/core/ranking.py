@@ -1,0 +1,57 @@
+"""The order of detections along the curves: by class, then by falling score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mapdiff.core.arrays import Floats, Ints, sort_best_first, sort_stably
+from mapdiff.core.dataset import Dataset, Detections
+from mapdiff.core.protocol import Protocol
+from mapdiff.core.verdicts import Verdicts
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    row: Ints  # the detection at each place
+    class_start: Ints  # each class's first place, and the end of the last class
+    score: Floats  # by row
+
+
+@dataclass(frozen=True, eq=False)
+class RankedVerdicts:
+    """Verdicts in the order of a ranking."""
+
+    ranking: Ranking
+    liable: Ints  # by place
+    place: Ints  # of the matched detections, which the next three columns describe
+    hit: Ints
+    excused: Ints
+    rank: Ints
+
+
+def rank_detections(data: Dataset, detections: Detections, protocol: Protocol) -> Ranking:
+    label, score = detections.label, detections.score
+    if protocol.score_tie == "stable" and protocol.ids == "unused":
+        label, row = sort_best_first(label, score)
+    else:
+        listed = protocol.score_tie == "listed"
+        _, ties = sort_stably(
+            detections.position if listed else data.images.id_rank[detections.image]
+        )
+        label, order = sort_best_first(label[ties], score[ties])
+        row = ties[order]
+    return Ranking(row, np.searchsorted(label, np.arange(len(data.classes) + 1)), score)
+
+
+def in_ranked_order(verdicts: Verdicts, ranking: Ranking) -> RankedVerdicts:
+    place = np.flatnonzero(verdicts.matched[ranking.row])
+    order = np.empty(len(place), np.int64)
+    order[sort_stably(ranking.row[place])[1]] = np.arange(len(place))
+    return RankedVerdicts(
+        ranking,
+        verdicts.liable[ranking.row],
+        place,
+        verdicts.hit[order],
+        verdicts.excused[order],
+        verdicts.rank[order],
+    )

@@ -1,0 +1,153 @@
+"""What each evaluator does, as data. The first tools are the default rows of `compare`."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from mapdiff.core.protocol import Cap, Protocol
+from mapdiff.protocols.signature import stepped
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    about: str
+    rules: dict[str, Protocol]  # by the first release that has them; "" where it has no releases
+    checked: Literal["live", "recorded", "source"]
+    newest: str = ""  # the newest release known, where later than the last change of rules
+    float32: bool = False  # its result is only as exact as that
+
+
+TEN = stepped(0.5, 0.95)
+
+COCO = Protocol(
+    iou=TEN,
+    grid="lin",
+    match="best-free",
+    iou_tie="last",
+    arithmetic="coco",
+    crowd="ignore",
+    cap=Cap(100),
+    degenerate="ignore-objects",
+    backend="coco101",
+    extras=("sizes", "recall"),
+)
+PYCOCOTOOLS = replace(COCO, degenerate="ignore", ids="used")
+
+YOLO = Protocol(
+    iou=TEN,
+    grid="t32",
+    iou_tie="last",
+    arithmetic="f32+eps",
+    cap=Cap(300),
+    cap_per="image",
+    clip="yes",
+    duplicates="merge",
+    backend="trapezoid",
+    tail="ramp",
+    extras=("pr",),
+)
+
+
+def history(
+    first: str, rules: Protocol, changes: dict[str, dict[str, object]]
+) -> dict[str, Protocol]:
+    """The rules from each release that changed them."""
+    releases = {first: rules}
+    for release, change in changes.items():
+        releases[release] = rules = replace(rules, **change)  # type: ignore[arg-type]
+    return releases
+
+
+ULTRALYTICS = history(
+    "8.0.0",
+    YOLO,
+    {
+        "8.3.168": {"clip": "no"},
+        "8.4.37": {"tail": "drop"},
+        "8.4.135": {"cap": Cap(300, grows=True)},
+        "8.4.165": {"duplicates": "merge-outlines"},
+        "8.4.176": {"match": "best-free", "iou_tie": "first"},
+    },
+)
+
+VOC12 = Protocol(pixel="1", difficult="competes")
+
+TORCHMETRICS = replace(PYCOCOTOOLS, grid="t32", ids="unused", backend="coco101-f32")
+SUPERVISION = replace(PYCOCOTOOLS, ids="unused")
+LVIS = replace(
+    PYCOCOTOOLS,
+    crowd="none",
+    ignore="used",
+    cap=Cap(300),
+    cap_per="image",
+    judged="exhaustive",
+    degenerate="drop",
+    extras=("sizes", "recall", "frequency"),
+)
+YOLOV5 = {"6.1": replace(YOLO, match="once", arithmetic="f32"), "6.2": YOLO}
+YOLOV7 = replace(YOLOV5["6.1"], passes="gt", iou_tie="first", duplicates="drop-image", tail="short")
+CHAINERCV = replace(VOC12, arithmetic="f32")
+DETECTRON2 = replace(VOC12, iou=TEN, passes="gt", rounding="yes", empty_classes="zero")
+MMDET = replace(CHAINERCV, difficult="competes-last")
+PADILLA = Protocol(pixel="1-touching")
+KERAS_YOLO3 = Protocol(judged="with-objects", empty_classes="zero")
+DARKNET = Protocol(passes="gt", arithmetic="f32", difficult="after", empty_classes="zero")
+OPENIMAGES = Protocol(
+    crowd="group", cap=Cap(10_000), judged="federated", degenerate="drop-detections"
+)
+
+
+def eleven_and_all(
+    names: tuple[str, str], about: str, release: str, rules: Protocol, float32: bool = False
+) -> list[Tool]:
+    """A VOC-style tool in its two modes."""
+    modes = {"11 points": replace(rules, backend="voc11"), "all points": rules}
+    return [
+        Tool(name, f"{about}, {mode}", {release: protocol}, "recorded", float32=float32)
+        for name, (mode, protocol) in zip(names, modes.items(), strict=True)
+    ]
+
+
+TOOLS = (
+    Tool("coco", "COCO's protocol, without the faults of pycocotools", {"": COCO}, "live"),
+    Tool("ultralytics", "Ultralytics YOLO's val", ULTRALYTICS, "live", newest="8.4.190"),
+    *eleven_and_all(("voc07", "voc12"), "The PASCAL VOC devkit", "", VOC12),
+    Tool("pycocotools", "pycocotools, faults included", {"2.0.11": PYCOCOTOOLS}, "live"),
+    Tool(
+        "torchmetrics",
+        "torchmetrics' MeanAveragePrecision",
+        {"1.9": TORCHMETRICS},
+        "live",
+        float32=True,
+    ),
+    Tool(
+        "supervision",
+        "supervision's MeanAveragePrecision",
+        {"0.34.4": SUPERVISION},
+        "live",
+        float32=True,
+    ),
+    Tool("lvis", "The LVIS API", {"0.5.3": LVIS}, "live"),
+    Tool("yolov5", "YOLOv5's val.py", YOLOV5, "recorded", newest="7.0"),
+    Tool("yolov7", "YOLOv7's test.py", {"": YOLOV7}, "recorded"),
+    *eleven_and_all(("chainercv-voc07", "chainercv-voc12"), "ChainerCV", "0.13.1", CHAINERCV),
+    *eleven_and_all(("detectron2-voc07", "detectron2-voc12"), "Detectron2's VOC", "", DETECTRON2),
+    *eleven_and_all(
+        ("mmdet-11points", "mmdet-area"), "MMDetection's VOCMetric", "3.3.0", MMDET, True
+    ),
+    Tool("cartucho", "Cartucho/mAP", {"": VOC12}, "recorded"),
+    *eleven_and_all(
+        ("padilla-11points", "padilla-allpoints"), "Object-Detection-Metrics", "", PADILLA
+    ),
+    Tool("keras-yolo3", "experiencor/keras-yolo3", {"": KERAS_YOLO3}, "recorded"),
+    Tool("darknet", "AlexeyAB/darknet's detector map", {"": DARKNET}, "recorded", float32=True),
+    Tool("openimages", "The Open Images challenge", {"": OPENIMAGES}, "recorded"),
+    Tool(
+        "sklearn",
+        "average_precision_score on the flags of a plain matcher",
+        {"1.9.1": Protocol(backend="sklearn")},
+        "source",
+    ),
+)
+
+DEFAULTS = ("coco", "ultralytics", "ultralytics@8.3.0", "voc07", "voc12")

@@ -1,0 +1,110 @@
+"""One data set under several protocols, side by side."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from mapdiff.analysis.evaluate import Result, score
+from mapdiff.analysis.shown import Shown
+from mapdiff.backends import backend_names
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.messages import Finding
+from mapdiff.core.pipeline import Pipeline
+from mapdiff.doctor.notes import notes_on
+from mapdiff.progress import track
+from mapdiff.protocols import Named, Spec, resolve, resolve_all
+from mapdiff.protocols.signature import choices
+from mapdiff.render.document import Document, Text
+from mapdiff.render.results import results_document
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from mapdiff.analysis.verify import Verification
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Shown):
+    """Results in the order asked for. Index it by position or by protocol name."""
+
+    about: str
+    results: list[Result]
+    findings: tuple[Finding, ...]
+    verification: "Verification | None" = None
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __getitem__(self, key: int | str) -> Result:
+        return self.results[key] if isinstance(key, int) else {r.protocol: r for r in self}[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "results": [result.to_dict() for result in self],
+            "findings": [asdict(finding) for finding in self.findings],
+            **(self.verification.to_dict() if self.verification else {}),
+        }
+
+    def to_pandas(self, per_class: bool = False) -> "pd.DataFrame":
+        """Protocols (or protocols and classes) down, metrics across."""
+        import pandas as pd
+
+        names = pd.Index([result.protocol for result in self], name="protocol")
+        if per_class:
+            return pd.concat([result.to_pandas() for result in self], keys=names)
+        return pd.DataFrame([result.metrics for result in self], index=names, dtype=float)
+
+    def plot(self) -> "Figure":
+        """AP and AP50 under each protocol."""
+        from mapdiff.render.plots import plot_comparison
+
+        return plot_comparison(self.results)
+
+    def document(self, per_class: bool = False) -> Document:
+        checks = self.verification.document() if self.verification else []
+        return [
+            Text(self.about),
+            *results_document(self.results, self.findings, per_class),
+            *checks,
+        ]
+
+
+def compare(
+    data: Dataset,
+    protocols: Spec | Iterable[Spec] | None = None,
+    *,
+    backends: bool = False,
+    verify: bool = False,
+) -> Comparison:
+    """Score the data under each protocol, by default the five best known.
+
+    With `backends`, each protocol (by default `coco` alone) is followed by its own points scored
+    with every other backend. With `verify`, the real tools are run on the same data.
+    """
+    asked = resolve_all(protocols or ("coco" if backends else None))
+    rows = [row for named in asked for row in with_each_backend(named)] if backends else asked
+    pipeline = Pipeline(data)
+    results = [score(pipeline, named) for named in track(rows, "Scoring")]
+    findings = [*notes_on(pipeline, rows), *(f for result in results for f in result.findings)]
+    verification = None
+    if verify:
+        from mapdiff.analysis.verify import verify_protocols
+
+        verification = verify_protocols(pipeline, rows, chosen=bool(protocols))
+        findings += verification.findings
+    return Comparison(str(data), results, tuple(dict.fromkeys(findings)), verification)
+
+
+def with_each_backend(named: Named) -> list[Named]:
+    """The trapezoid comes with each tail. No tool gives another backend a tail."""
+    own, rows = named.protocol, [named]
+    for backend in backend_names():
+        for tail in choices("tail") if backend == "trapezoid" else ["drop"]:
+            tail_override = f",tail={tail}" * (backend == "trapezoid" or tail != own.tail)
+            if (backend, tail) != (own.backend, own.tail):
+                rows.append(resolve(f"{named.name},backend={backend}{tail_override}"))
+    return rows

@@ -1,0 +1,95 @@
+"""One data set under one protocol."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from mapdiff.analysis.shown import Shown
+from mapdiff.backends import find_backend
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.messages import Finding
+from mapdiff.core.metrics import ByClass, class_metrics, headline, mean_over_classes
+from mapdiff.core.pipeline import Pipeline
+from mapdiff.core.protocol import Protocol
+from mapdiff.protocols import Named, Spec, resolve
+from mapdiff.protocols.signature import signature
+from mapdiff.render.document import Document
+from mapdiff.render.results import results_document
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+Metrics = dict[str, float | None]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Shown):
+    """Metrics are fractions from 0 to 1, and None where they are undefined."""
+
+    named: Named
+    classes: tuple[str, ...]
+    by_class: ByClass
+    findings: tuple[Finding, ...]
+
+    @property
+    def protocol(self) -> str:
+        return self.named.name
+
+    @property
+    def conventions(self) -> Protocol:
+        return self.named.protocol
+
+    @property
+    def signature(self) -> str:
+        return signature(self.conventions)
+
+    @property
+    def headline(self) -> str:
+        """The name of the metric that this protocol's users quote."""
+        return headline(self.conventions)
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return {name: mean_over_classes(values) for name, values in self.by_class.items()}
+
+    @cached_property
+    def per_class(self) -> dict[str, Metrics]:
+        columns = (
+            [None if math.isnan(x) else x for x in v.tolist()] for v in self.by_class.values()
+        )
+        rows = zip(self.classes, zip(*columns, strict=True), strict=True)
+        return {name: dict(zip(self.by_class, row, strict=True)) for name, row in rows}
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("protocol", "signature", "metrics", "per_class")
+        return {name: getattr(self, name) for name in names}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Classes down, metrics across."""
+        import pandas as pd
+
+        return pd.DataFrame(self.by_class, index=pd.Index(self.classes, name="class"))
+
+    def plot(self) -> "Figure":
+        """The headline metric of the weakest classes."""
+        from mapdiff.render.plots import plot_classes
+
+        return plot_classes(self)
+
+    def document(self) -> Document:
+        return results_document([self], self.findings)
+
+
+def evaluate(data: Dataset, protocol: Spec = "coco") -> Result:
+    """Score the data under a preset, a preset with overrides, a signature or a Protocol."""
+    return score(Pipeline(data), protocol)
+
+
+def score(pipeline: Pipeline, protocol: Spec) -> Result:
+    named = resolve(protocol)
+    by_class = class_metrics(pipeline, named.protocol, find_backend(named.protocol.backend))
+    return Result(
+        named, pipeline.data.classes, by_class, (*pipeline.data.findings, *named.findings)
+    )

@@ -1,0 +1,17 @@
+"""The command line: parse, call, render. Commands import their work late, to keep --help quick."""
+
+import click
+
+from mapdiff import __version__
+from mapdiff.cli import compare, protocols
+from mapdiff.cli.running import Program
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mapdiff")
+def main() -> None:
+    """Score object detections under every evaluator's exact rules, side by side."""
+
+
+for command in (compare.compare, compare.demo, protocols.protocols):
+    main.add_command(command)

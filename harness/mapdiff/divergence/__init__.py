@@ -1,0 +1,1 @@
+"""Where evaluators disagree: small scenes, a search through them, and fingerprints."""

@@ -1,0 +1,83 @@
+"""A scene: a data set small enough to read, draw and shrink."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mapdiff.readers.to_coco import Json
+
+Box = tuple[float, float, float, float]  # x, y, width, height
+SIDE = 256  # of every image
+
+
+class Object(NamedTuple):
+    box: Box
+    image: int = 1
+    label: int = 1
+    crowd: bool = False
+    difficult: bool = False
+    ignore: bool = False
+    id: int | None = None  # None: an id of its own
+    polygon_from: int | None = None  # drawn as a polygon that starts at this corner
+
+
+class Detection(NamedTuple):
+    box: Box
+    score: float = 0.9
+    image: int = 1
+    label: int = 1
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Images and classes count from 1, up to the highest that is used."""
+
+    objects: tuple[Object, ...] = ()
+    detections: tuple[Detection, ...] = ()
+    unused_classes: int = 0
+    federated: bool = False  # an image vouches only for the classes that it has objects of
+    partial: bool = False  # and does not claim to have all of those annotated
+
+    def __len__(self) -> int:
+        return len(self.objects) + len(self.detections)
+
+    def to_coco(self) -> tuple[Json, list[Json]]:
+        """A COCO data set and a list of results."""
+        rows: list[Object | Detection] = [*self.objects, *self.detections]
+        classes = max((row.label for row in rows), default=1) + self.unused_classes
+        images = max((row.image for row in rows), default=1)
+        dataset = {
+            "info": {},
+            "images": [self.image_record(image) for image in range(1, images + 1)],
+            "categories": [{"id": label, "name": f"c{label}"} for label in range(1, classes + 1)],
+            "annotations": [annotation(item, place) for place, item in enumerate(self.objects, 1)],
+        }
+        results = [
+            {"image_id": d.image, "category_id": d.label, "bbox": list(d.box), "score": d.score}
+            for d in self.detections
+        ]
+        return dataset, results
+
+    def image_record(self, image: int) -> Json:
+        record: Json = {"id": image, "file_name": f"{image}.jpg", "width": SIDE, "height": SIDE}
+        if self.federated:
+            record["neg_category_ids"] = []
+        if self.partial:
+            labels = {item.label for item in self.objects if item.image == image}
+            record["not_exhaustive_category_ids"] = sorted(labels)
+        return record
+
+
+def annotation(item: Object, place: int) -> Json:
+    width, height = item.box[2:]
+    record = {
+        "id": place if item.id is None else item.id,
+        "image_id": item.image,
+        "category_id": item.label,
+        "bbox": list(item.box),
+        "area": width * height,
+        "iscrowd": int(item.crowd),
+        **{flag: 1 for flag in ("difficult", "ignore") if getattr(item, flag)},
+    }
+    if item.polygon_from is not None:
+        record["mapdiff_outline"] = 1 + item.polygon_from
+    return record

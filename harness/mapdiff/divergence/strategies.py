@@ -1,0 +1,143 @@
+"""Hypothesis strategies for scenes, aimed at the edges where evaluators part.
+
+Random floats never land on a threshold, so a scene is put together from motifs: small arrangements
+that each build one kind of edge exactly.
+"""
+
+from collections.abc import Callable, Collection
+from typing import Literal, get_args
+
+from hypothesis import strategies as st
+
+from mapdiff.divergence.scene import SIDE, Box, Detection, Object, Scene
+
+Feature = Literal[
+    "ties", "crowds", "difficult", "ignore", "ids", "federated", "outlines", "negative", "many"
+]
+FEATURES: tuple[Feature, ...] = get_args(Feature)
+Motif = tuple[list[Box], list[Box]]  # objects and detections
+
+THRESHOLDS = [50, 75, 55, 60, 65, 70, 80, 85, 90, 95, 30]  # in percent
+SQUARE: Box = (0, 0, 20, 20)
+FAR: Box = (150, 150, 20, 20)
+
+
+def scores(ties: bool = True) -> st.SearchStrategy[float]:
+    """A few round scores, which often tie, among some that tie only once rounded."""
+    fine = st.integers(1, 9999).map(lambda number: number / 10_000)
+    return st.sampled_from([0.9, 0.8, 0.7, 0.5, 0.3, 0.1, 0.9004, 1.0]) | fine if ties else fine
+
+
+def boxes(least_side: int = 0) -> st.SearchStrategy[Box]:
+    """Boxes on a coarse grid, so that they overlap, coincide and sometimes have no area."""
+    corner, side = st.integers(0, 3), st.integers(least_side, 5)
+    return st.tuples(corner, corner, side, side).map(lambda box: scaled(box, 10))
+
+
+def scaled(box: Box, factor: float) -> Box:
+    return box[0] * factor, box[1] * factor, box[2] * factor, box[3] * factor
+
+
+def moved(box: Box, x: float, y: float) -> Box:
+    return round(box[0] + x, 6), round(box[1] + y, 6), box[2], box[3]
+
+
+@st.composite
+def on_threshold(draw: st.DrawFn) -> Motif:
+    """An IoU exactly on a threshold or a hair off it, with or without VOC's extra pixel."""
+    share, pixel = draw(st.sampled_from(THRESHOLDS)), draw(st.integers(0, 1))
+    hair = draw(st.sampled_from([0, 0, 0, -0.04, 0.04, -1e-6, 1e-6]))
+    whole: Box = (0, 0, 100 - pixel, 20 - pixel)
+    part: Box = (0, 0, share - pixel + hair, 20 - pixel)
+    scale = 1 if pixel else draw(st.sampled_from([1, 2, 1 / 128]))
+    whole, part = scaled(whole, scale), scaled(part, scale)
+    return ([part], [whole]) if draw(st.booleans()) else ([whole], [part])
+
+
+@st.composite
+def neighbours(draw: st.DrawFn) -> Motif:
+    """Boxes slid along a line, so that detections compete, have second choices and tie in IoU."""
+    slid = st.integers(0, 6).map(lambda step: (4 * step, 0, 40, 20))
+    return draw(st.lists(slid, min_size=1, max_size=3)), draw(
+        st.lists(slid, min_size=1, max_size=3)
+    )
+
+
+@st.composite
+def region(draw: st.DrawFn) -> Motif:
+    """A large object with small detections inside it and half on it: a crowd, if it is flagged."""
+    inside = st.sampled_from([0, 40, 90]).map(lambda x: (x, 0, 20, 20))
+    return [(0, 0, 100, 100), *[SQUARE] * draw(st.integers(0, 1))], draw(
+        st.lists(inside, max_size=3)
+    )
+
+
+@st.composite
+def sized(draw: st.DrawFn) -> Motif:
+    """Areas around the bounds of COCO's size ranges."""
+    side = draw(st.sampled_from([32, 96]))
+    box = st.integers(-2, 2).map(lambda change: (0, 0, side + change, side))
+    return draw(st.lists(box, max_size=2)), draw(st.lists(box, max_size=2))
+
+
+@st.composite
+def recall_on_grid(draw: st.DrawFn) -> Motif:
+    """A recall that is a round decimal, which a grid in floating point may or may not reach."""
+    count = draw(st.sampled_from([10, 5, 20]))
+    cells: list[Box] = [(index % 5 * 30, index // 5 * 30, 20, 20) for index in range(count)]
+    return cells, cells[: draw(st.integers(1, count))]
+
+
+def motifs(features: Collection[Feature]) -> st.SearchStrategy[Motif]:
+    fixed: list[Motif] = [
+        ([SQUARE], [SQUARE]),
+        ([SQUARE], []),
+        ([], [FAR]),
+        ([SQUARE, SQUARE], [SQUARE]),
+        ([(SIDE - 20, 0, 20, 20)], [(SIDE - 20, 0, 60, 20)]),
+        ([(0, 0, 0.25, 4)], [(0.3, 0, 0.05, 4)]),  # apart by less than a pixel
+    ]
+    if "negative" in features:
+        fixed += [([SQUARE], [(20, 0, -20, 20)]), ([(20, 0, -20, 20)], [(20, 20, -20, -20)])]
+    loose = st.tuples(st.lists(boxes(), max_size=2), st.lists(boxes(), max_size=3))
+    kinds = [st.sampled_from(fixed), on_threshold(), neighbours(), loose, region(), sized()]
+    return st.one_of(*kinds, *[recall_on_grid()] * ("many" in features))
+
+
+@st.composite
+def scenes(draw: st.DrawFn, features: Collection[Feature] = FEATURES) -> Scene:
+    """Scenes of up to three images and classes. Leave out features that a tool cannot be given.
+
+    "ties" allows equal scores, "ids" annotation ids that are 0 or repeated, "negative" boxes of
+    negative size, and "many" enough boxes to reach a cap or a point of a recall grid.
+    """
+
+    def chance(feature: Feature, one_in: int) -> Callable[[], bool]:
+        """Most scenes have none of a feature, and the rest have it often."""
+        active = feature in features and draw(st.integers(1, one_in)) == one_in
+        return lambda: active and draw(st.booleans())
+
+    crowd, difficult, ignore = chance("crowds", 3), chance("difficult", 3), chance("ignore", 6)
+    odd_id, polygon = chance("ids", 6), chance("outlines", 6)
+    number, shift = (
+        st.sampled_from([1, 1, 1, 2, 3]),
+        st.sampled_from([0, 0, 10, 100, 0.1, 33.3, -10]),
+    )
+    score = scores("ties" in features)
+    objects, detections = [], []
+    for truth, found in draw(st.lists(motifs(features), min_size=1, max_size=4)):
+        image, label, x, y = draw(number), draw(number), draw(shift), draw(shift)
+        for box in truth:
+            flags = (crowd(), difficult(), ignore()) if len(truth) < 5 else (False,) * 3
+            identity = draw(st.integers(0, 1)) if odd_id() else None
+            start = draw(st.integers(0, 1)) if polygon() else None
+            objects.append(Object(moved(box, x, y), image, label, *flags, identity, start))
+        detections += [Detection(moved(box, x, y), draw(score), image, label) for box in found]
+    if chance("many", 6)():
+        count, label = draw(st.sampled_from([100, 300, 99, 299])), draw(number)
+        detections += [Detection(FAR, round(0.999 - i / 10_000, 4), 1, label) for i in range(count)]
+    if "ties" not in features:
+        detections = list({detection.score: detection for detection in detections}.values())
+    unused = draw(st.sampled_from([0, 0, 0, 1]))
+    federated = chance("federated", 3)
+    return Scene(tuple(objects), tuple(detections), unused, federated(), federated())

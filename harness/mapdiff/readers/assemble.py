@@ -1,0 +1,102 @@
+"""Two sheets into one Dataset, once it is known which images and classes are the same."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from mapdiff.core.arrays import Floats, Ints
+from mapdiff.core.boxes import Boxes
+from mapdiff.core.dataset import Dataset, Detections, Federation, Images, Objects
+from mapdiff.core.messages import InputError, counted, examples
+from mapdiff.readers.names import title
+from mapdiff.readers.sheet import Category, Image, Sheet
+
+
+def assemble(truth: Sheet, found: Sheet, image_of: Ints) -> Dataset:
+    """`image_of` takes the detections' images to the labels'. Their classes are still their own."""
+    assert found.score is not None
+    images = images_of(truth.images)
+    image = np.append(image_of, -1)[found.image]
+    boxes = in_pixels(found, image, images)
+    detections = Detections(image, found.label, boxes, np.arange(len(image)), found.score)
+    return Dataset(
+        images,
+        class_titles(truth.classes),
+        objects_of(truth, images),
+        detections.where((image >= 0) & (found.label >= 0)).by_image(),
+        federation_of(truth),
+    )
+
+
+def with_classes(data: Dataset, truth: Sheet, class_of: Ints) -> Dataset:
+    """The data with the detections' classes taken to the labels', which may have gained some."""
+    detections = replace(data.detections, label=class_of[data.detections.label])
+    return replace(
+        data,
+        classes=class_titles(truth.classes),
+        detections=detections.where(detections.label >= 0),
+        federation=federation_of(truth),
+    )
+
+
+def images_of(images: list[Image]) -> Images:
+    size = np.array([[i.width for i in images], [i.height for i in images]], np.float64)
+    id_rank = np.arange(len(images))
+    if all(isinstance(image.id, str) for image in images):
+        id_rank[sorted(range(len(images)), key=lambda i: str(images[i].id))] = np.arange(
+            len(images)
+        )
+    return Images(tuple(map(title, images)), size, id_rank)
+
+
+def class_titles(classes: list[Category]) -> tuple[str, ...]:
+    """A distinct name for each class."""
+    ids = [index if category.id is None else category.id for index, category in enumerate(classes)]
+    names = [category.name or str(key) for category, key in zip(classes, ids, strict=True)]
+    uses = Counter(names)
+    return tuple(f"{n} (id {key})" if uses[n] > 1 else n for n, key in zip(names, ids, strict=True))
+
+
+def in_pixels(sheet: Sheet, image: Ints, images: Images) -> Boxes:
+    if not sheet.relative:
+        return sheet.boxes
+    size: Floats = np.append(images.size, [[1], [1]], axis=1)[:, image]
+    if len(unsized := np.unique(image[np.isinf(size).any(axis=0)])):
+        which = (
+            f"{counted(len(unsized), 'image')} ({examples(images.names[i] for i in unsized[:4])})"
+        )
+        raise InputError(
+            "image-size-missing",
+            f"{sheet.source} gives boxes as fractions of the image size, which is unknown for"
+            f" {which}. Put the images beside the labels, or give --image-sizes: a CSV file of"
+            " image, width and height, or WIDTHxHEIGHT if all the original images have one size.",
+        )
+    return Boxes(sheet.boxes.values * np.tile(size, (2, 1)), sheet.boxes.has_corners)
+
+
+def objects_of(sheet: Sheet, images: Images) -> Objects:
+    boxes, position = in_pixels(sheet, sheet.image, images), np.arange(len(sheet.image))
+    unset = np.zeros(len(position), bool)
+    columns = {
+        "area": boxes.area,
+        "crowd": unset,
+        "difficult": unset,
+        "ignore": unset,
+        "id": position + 1,
+        "last_with_id": position,
+        "outline": np.zeros_like(position),
+    }
+    objects = Objects(sheet.image, sheet.label, boxes, position, **(columns | sheet.columns))
+    return objects.where((sheet.image >= 0) & (sheet.label >= 0)).by_image()
+
+
+def federation_of(sheet: Sheet) -> Federation:
+    def groups(labels: dict[int, list[int]]) -> Ints:
+        count = len(sheet.classes)
+        return np.array([image * count + label for image in labels for label in labels[image]], int)
+
+    listed = np.zeros(len(sheet.images), bool)
+    listed[list(sheet.verified)] = True
+    frequency = tuple(sheet.frequency.get(index, "") for index in range(len(sheet.classes)))
+    return Federation(listed, groups(sheet.verified), groups(sheet.partial), frequency)

@@ -1,0 +1,84 @@
+"""JSON into typed records, quickly, with errors that give the place."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from mapdiff.core.messages import InputError
+from mapdiff.readers.files import read_bytes, reading
+
+Shape = TypeVar("Shape")
+
+CHUNK_BYTES = 1 << 18
+BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
+
+
+def decode(path: Path, shape: type[Shape]) -> Shape:
+    content = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    try:
+        return msgspec.json.decode(content, type=shape, strict=False)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        # Python's own parser reads the NaN that Python writes, and tells the line of a fault.
+        return convert(parse(path, content), shape, str(path))
+
+
+def parse(path: Path, content: bytes) -> Any:
+    try:
+        with reading(path):
+            return json.loads(content)
+    except json.JSONDecodeError as error:
+        if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+            message = f"{path} ends in mid-record at line {error.lineno}: it was cut short."
+            raise InputError("truncated", message) from None
+        place = f"{path}, line {error.lineno}, column {error.colno}"
+        raise InputError("malformed", f"{place}: this is not valid JSON ({error.msg}).") from None
+    except RecursionError:
+        raise InputError("limit", f"{path} nests deeper than any annotation format does.") from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError("limit", f"{path} holds a number of thousands of digits.") from None
+
+
+def convert(value: Any, shape: type[Shape], source: str) -> Shape:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError as error:
+        fault, _, place = str(error).partition(" - at `$")
+        where = f"{source}, at {place.strip('`.')}" if place else source
+        raise InputError("malformed", f"{where}: {fault[0].lower()}{fault[1:]}.") from None
+
+
+def decode_in_chunks(path: Path, shape: type[list[Shape]]) -> Iterator[list[Shape]]:
+    """An array of records, in pieces small enough to stay in cache and be freed as they go.
+
+    A cut inside a string or a nested record leaves a piece that is not JSON. Then, as on any fault,
+    the rest comes from decoding the whole.
+    """
+    decoder, done = msgspec.json.Decoder(shape, strict=False), 0
+    try:
+        for chunk in array_chunks(path):
+            records = decoder.decode(chunk)
+            done += len(records)
+            yield records
+    except InputError:
+        raise
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        yield decode(path, shape)[done:]
+
+
+def array_chunks(path: Path) -> Iterator[bytearray]:
+    with reading(path), path.open("rb") as file:
+        rest = bytearray(file.read(3).removeprefix(codecs.BOM_UTF8))
+        while block := file.read(CHUNK_BYTES):
+            rest += block
+            if cut := BETWEEN_RECORDS.search(rest, len(rest) - min(len(block), 4096)):
+                chunk, rest = rest, bytearray(b"[") + rest[cut.end() - 1 :]
+                chunk[cut.start() + 1 :] = b"]"
+                yield chunk
+        yield rest

@@ -1,0 +1,18 @@
+"""What a user can say about the input that the files themselves do not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+PathName = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `mapdiff.load`. On the command line, `image_sizes` is `--image-sizes`."""
+
+    image_sizes: PathName | tuple[int, int] | Mapping[str, tuple[int, int]] | None = None
+    class_names: PathName | Sequence[str] | None = None
+    split: PathName | None = None
+    skip_unknown_images: bool = False
+    as_is: bool = False

@@ -1,0 +1,100 @@
+"""One side of the input, as its source spells it: what every reader returns."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from mapdiff.core.arrays import Floats, Ints
+from mapdiff.core.boxes import Boxes
+from mapdiff.core.messages import Finding, InputError, counted
+
+Key = int | str
+Item = TypeVar("Item", bound=Hashable)
+
+LARGEST_NUMBER = 1e15
+
+
+class Image(NamedTuple):
+    id: Key | None = None
+    name: str | None = None  # a file name or a stem
+    width: float = math.inf
+    height: float = math.inf
+
+
+class Category(NamedTuple):
+    id: Key | None = None
+    name: str | None = None
+
+
+@dataclass
+class Sheet:
+    source: str
+    images: list[Image]
+    classes: list[Category]
+    image: Ints  # by row, into `images`
+    label: Ints  # by row, into `classes`
+    boxes: Boxes
+    place: Callable[[int], str]  # where a row stands in the source, for messages
+    score: Floats | None = None
+    columns: dict[str, Any] = field(default_factory=dict)  # further columns of Objects
+    relative: bool = False  # boxes are fractions of the image size
+    lists_images: bool = True  # an image that is not in `images` is not in the data set
+    lists_classes: bool = True  # and likewise for classes
+    split: str | None = None  # the split that the source says it covers
+    verified: dict[int, list[int]] = field(default_factory=dict)  # image to classes
+    partial: dict[int, list[int]] = field(default_factory=dict)
+    frequency: dict[int, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+
+    def note(self, code: str, message: str) -> None:
+        self.findings.append(Finding(code, message))
+
+    def check_numbers(self) -> None:
+        columns = {"box": self.boxes.values, "score": self.score, "area": self.columns.get("area")}
+        for what, values in columns.items():
+            if values is None or not values.size:
+                continue
+            if values.min() >= -LARGEST_NUMBER and values.max() <= LARGEST_NUMBER:
+                continue
+            bad = np.atleast_2d(~(np.abs(values) <= LARGEST_NUMBER))
+            rows = np.flatnonzero(bad.any(axis=0))
+            value = np.atleast_2d(values)[bad[:, rows[0]].argmax(), rows[0]]
+            fault = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "beyond 1e15"
+            others = f", and {counted(len(rows) - 1, 'more row')} cannot be used" * (len(rows) > 1)
+            message = f"{self.place(rows[0])}: the {what} is {fault}{others}."
+            raise InputError("limit" if np.isfinite(value) else "not-finite", message)
+
+
+class Codes(dict[Item, int], Generic[Item]):
+    """Numbers its keys from 0, in the order in which they are first asked for."""
+
+    def __missing__(self, key: Item) -> int:
+        self[key] = len(self)
+        return len(self) - 1
+
+    def of(self, keys: Iterable[Item]) -> Ints:
+        return np.fromiter(map(self.__getitem__, keys), np.int64)
+
+
+def plain(key: Key) -> Key:
+    """One spelling for 7, "7" and "007"."""
+    if isinstance(key, str) and key.isascii() and key.strip().isdigit() and len(key) < 100:
+        return int(key)
+    return key
+
+
+def known_side(length: float | None) -> float:
+    """Exporters write a size that they do not know as 0, or leave it out."""
+    return length if length is not None and length > 0 else math.inf
+
+
+def boxes_from(rows: Sequence[Sequence[float]] | Floats, spelling: str) -> Boxes:
+    """From one row a box, spelled xyxy, xywh or cxcywh."""
+    values = np.array(np.reshape(rows, (-1, 4)).T, np.float64, order="C")
+    if spelling == "cxcywh":
+        with np.errstate(invalid="ignore"):
+            values[:2] -= values[2:] / 2
+    return Boxes(values, has_corners=spelling == "xyxy")

@@ -1,0 +1,35 @@
+"""One adapter a tool: `version()` imports it, and `evaluate(dataset, results)` scores COCO data.
+
+Adapters use nothing of mapdiff's core, so that a fault there cannot hide by being on both sides.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Answer:
+    metrics: dict[str, float | None]
+    notes: list[str] = field(default_factory=list)
+    # What the tool gives once equal IoUs, which it leaves to an unstable sort, go to the last object.
+    with_ties_settled: dict[str, float | None] | None = None
+
+
+def defined(value: float) -> float | None:
+    """Tools print -1 or NaN for a value that does not exist."""
+    return float(value) if value >= 0 else None
+
+
+def by_image(dataset: Json, records: list[Json]) -> list[list[Json]]:
+    """The records of each image, with images by rising id."""
+    grouped: dict[int, list[Json]] = {key: [] for key in sorted(i["id"] for i in dataset["images"])}
+    for record in records:
+        grouped[record["image_id"]].append(record)
+    return list(grouped.values())
+
+
+def corners(record: Json) -> list[float]:
+    x, y, width, height = record["bbox"]
+    return [x, y, x + width, y + height]

@@ -1,0 +1,147 @@
+"""Ultralytics' own matching and AP, with no model.
+
+The steps around them (the cap, duplicate labels, clipping) belong to its data loader and its
+suppression, which need images and a network. So they are redone here, in plain loops.
+"""
+
+import inspect
+import math
+import re
+from collections import Counter
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from mapdiff.references.tools import Answer, Json, by_image, corners
+
+Scene = tuple[Any, Any]  # tensors with rows of x1, y1, x2, y2, score, class; and class, x1 ... y2
+
+
+def version() -> str:
+    if not hasattr(np, "trapz"):
+        np.trapz = np.trapezoid  # type: ignore[attr-defined]  # the name that old releases call
+    validator()
+    return str(import_module("ultralytics").__version__)
+
+
+def released_before(*numbers: int) -> bool:
+    return tuple(map(int, re.findall(r"\d+", version())[:3])) < numbers
+
+
+def module(new: str, old: str) -> Any:
+    return import_module(f"ultralytics.{new if find_spec('ultralytics.engine') else old}")
+
+
+def validation() -> Any:
+    return module("models.yolo.detect.val", "yolo.v8.detect.val")
+
+
+@cache
+def validator() -> Any:
+    kind = validation().DetectionValidator
+    if find_spec("ultralytics.engine"):
+        return kind(save_dir=Path.cwd(), args={"plots": False})
+    return kind(save_dir=Path.cwd())
+
+
+def evaluate(dataset: Json, results: list[Json]) -> Answer:
+    scenes, scores = scenes_of(dataset, results)
+    notes = []
+    if len(set(scores)) < len(scores):
+        notes.append("Its sort is unstable, so it was handed tied scores already in order.")
+    answer = Answer(metrics_of(scenes, untied(scores)), notes)
+    if released_before(8, 4, 176):
+        answer.with_ties_settled = metrics_of(scenes, untied(scores), settle_ties=True)
+    return answer
+
+
+def scenes_of(dataset: Json, results: list[Json]) -> tuple[list[Scene], list[float]]:
+    import torch
+
+    clips, by_outline = released_before(8, 3, 168), not released_before(8, 4, 165)
+    ordinary = [record for record in dataset["annotations"] if not record["iscrowd"]]
+    labels = [without_duplicates(records, by_outline) for records in by_image(dataset, ordinary)]
+    cap = 300 if released_before(8, 4, 135) else max([300, *map(len, labels)])
+
+    def box(record: Json, image: Json) -> list[float]:
+        if not clips:
+            return corners(record)
+        limits = [image.get("width", math.inf), image.get("height", math.inf)] * 2
+        return [min(max(x, 0), limit) for x, limit in zip(corners(record), limits, strict=True)]
+
+    scenes, scores = [], []
+    images = sorted(dataset["images"], key=lambda image: image["id"])
+    for image, truth, found in zip(images, labels, by_image(dataset, results), strict=True):
+        best = sorted(found, key=lambda record: -record["score"])[:cap]
+        scores += [record["score"] for record in best]
+        found_rows = [[*box(r, image), r["score"], r["category_id"]] for r in best]
+        truth_rows = [[r["category_id"], *box(r, image)] for r in truth]
+        scenes.append(
+            (
+                torch.tensor(found_rows).float().view(-1, 6),
+                torch.tensor(truth_rows).float().view(-1, 5),
+            )
+        )
+    return scenes, scores
+
+
+def without_duplicates(records: list[Json], by_outline: bool) -> list[Json]:
+    def key(record: Json) -> tuple[float, ...]:
+        x, y, width, height = record["bbox"]
+        label = np.array([x + width / 2, y + height / 2, width, height], np.float32).tolist()
+        return record["category_id"], *label, record.get("mapdiff_outline", 0) * by_outline
+
+    first = {key(record): record for record in reversed(records)}
+    return records if len(first) == len(records) else [first[k] for k in sorted(first)]
+
+
+def untied(scores: list[float]) -> list[float]:
+    """The same scores, with the earlier of two equal ones raised by the least possible step."""
+    raised, floor = list(scores), -math.inf
+    for index in sorted(range(len(scores)), key=lambda index: (scores[index], -index)):
+        raised[index] = floor = max(scores[index], math.nextafter(floor, math.inf))
+    return raised
+
+
+def hits(found: Any, truth: Any) -> Any:
+    """`_process_batch` has had three signatures."""
+    process = validator()._process_batch
+    parameters = list(inspect.signature(process).parameters)
+    if not len(found) or not len(truth):
+        return np.zeros((len(found), 10), bool)
+    if parameters[0] == "preds":
+        predictions = {"bboxes": found[:, :4], "conf": found[:, 4], "cls": found[:, 5]}
+        return process(predictions, {"bboxes": truth[:, 1:], "cls": truth[:, 0]})["tp"]
+    arguments = (truth,) if len(parameters) == 2 else (truth[:, 1:], truth[:, 0])
+    return process(found, *arguments).numpy()
+
+
+def hits_with_ties_settled(found: Any, truth: Any) -> Any:
+    """Of a detection's equally good objects, all but the last are hidden from the matcher."""
+    iou = validation().box_iou(truth[:, 1:], found[:, :4]) * (truth[:, :1] == found[:, 5])
+    values = iou.numpy()
+    for column in values.T:
+        column[np.flatnonzero(column == column.max(initial=0))[:-1]] = 0
+    with patch.object(validation(), "box_iou", lambda *_: iou):
+        return hits(found, truth)
+
+
+def metrics_of(scenes: list[Scene], scores: list[float], settle_ties: bool = False) -> Json:
+    classes = Counter(label for _, truth in scenes for label in truth[:, 0].tolist())
+    if not classes:
+        return dict.fromkeys(["AP", "AP50", "AP75", "P", "R"])
+    match = hits_with_ties_settled if settle_ties else hits
+    _, _, precision, recall, _, ap, *_ = module("utils.metrics", "yolo.utils.metrics").ap_per_class(
+        np.concatenate([match(found, truth) for found, truth in scenes]),
+        np.array(scores),
+        np.concatenate([found[:, 5].numpy() for found, _ in scenes]),
+        np.array(list(classes.elements())),
+        names={},
+    )
+    values = {"AP": ap, "AP50": ap[:, 0], "AP75": ap[:, 5], "P": precision, "R": recall}
+    return {name: float(by_class.mean()) for name, by_class in values.items()}

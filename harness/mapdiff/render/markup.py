@@ -1,0 +1,100 @@
+"""A Document as Markdown or HTML, and a Table as CSV. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from mapdiff.render.document import (
+    Cell,
+    Document,
+    Findings,
+    Items,
+    Table,
+    Text,
+    cell_text,
+    printable,
+)
+
+
+def blocks_of(document: Document) -> Iterator[Table | Text | Items]:
+    for block in document:
+        block = block.items() if isinstance(block, Findings) else block
+        if not isinstance(block, Items) or block.entries:
+            yield block
+
+
+def markdown(document: Document) -> str:
+    parts = []
+    for block in blocks_of(document):
+        if isinstance(block, Text):
+            parts.append(inert(block.text))
+            continue
+        if block.title:
+            parts.append(f"**{inert(block.title)}**")
+        if isinstance(block, Table):
+            rule = ["---:" if block.is_numeric(i) else "---" for i in range(len(block.columns))]
+            rows = ([inert(cell_text(cell)) for cell in row] for row in block.rows)
+            lines = [map(inert, block.columns), rule, *rows]
+            parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
+        else:
+            body = code if block.literal else inert
+            labelled = ((f"{inert(a)}: " if a else "") + body(b) for a, b in block.entries)
+            parts.append("\n".join(f"- {entry}" for entry in labelled))
+    return "\n\n".join(parts) + "\n"
+
+
+def inert(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#", r"\\\g<0>", printable(text))
+
+
+def code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * (len(fence) > 1)
+    return f"{fence}{padding}{printable(text)}{padding}{fence}"
+
+
+def html(document: Document) -> str:
+    parts = []
+    for block in blocks_of(document):
+        if isinstance(block, Text):
+            parts.append(f"<p>{escape(block.text)}</p>")
+            continue
+        if block.title:
+            parts.append(f"<h4>{escape(block.title)}</h4>")
+        parts.append(html_table(block) if isinstance(block, Table) else html_items(block))
+    return "\n".join(parts)
+
+
+def html_table(table: Table) -> str:
+    sides = ["right" if table.is_numeric(index) else "left" for index in range(len(table.columns))]
+
+    def row(tag: str, cells: Iterable[Cell]) -> str:
+        aligned = zip(sides, map(cell_text, cells), strict=True)
+        inner = "".join(f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for s, c in aligned)
+        return f"<tr>{inner}</tr>"
+
+    body = "".join(row("td", cells) for cells in table.rows)
+    return f"<table><thead>{row('th', table.columns)}</thead><tbody>{body}</tbody></table>"
+
+
+def html_items(items: Items) -> str:
+    tag = "code" if items.literal else "span"
+    entries = (f"<li><b>{escape(a)}</b> <{tag}>{escape(b)}</{tag}></li>" for a, b in items.entries)
+    return f"<ul>{''.join(entries)}</ul>"
+
+
+def csv_text(table: Table) -> str:
+    """Numbers in full. Text that a spreadsheet would run as a formula gets a leading quote."""
+
+    def field(cell: Cell) -> Cell:
+        if not isinstance(cell, str):
+            return float(cell) if isinstance(cell, float) else cell
+        return "'" * printable(cell).lstrip().startswith(tuple("=+-@")) + printable(cell)
+
+    output = io.StringIO()
+    csv.writer(output, lineterminator="\n").writerows(
+        map(field, r) for r in [table.columns, *table.rows]
+    )
+    return output.getvalue()

@@ -33,7 +33,7 @@ def run():
 
     def invoke(*arguments, code=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         return json.loads(result.stdout) if "--json" in arguments else result.output
 
     return invoke

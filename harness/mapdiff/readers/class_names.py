@@ -52,8 +52,11 @@ def names_in(path: Path) -> list[str] | None:
     return names or None
 
 
-def names_near(folder: Path) -> tuple[Path, list[str]] | None:
-    """The nearest file of class names, in the folder or above it."""
+def names_near(folder: Path, stated: list[str] | None) -> tuple[Path, list[str]] | None:
+    """The nearest file of class names, in the folder or above it.
+
+    Stated names are the model's, in its order. They only tell which files are about these classes.
+    """
     for parent in [folder.resolve(), *folder.resolve().parents][:FOLDERS_SEARCHED]:
         try:
             paths = files_in(parent, *YAML_SUFFIXES, *NAME_LISTS)
@@ -61,6 +64,9 @@ def names_near(folder: Path) -> tuple[Path, list[str]] | None:
             return None
         paths = [path for path in paths if path.stem.lower() == "data"] or paths
         found = {path: names for path in paths if (names := names_if_meant(path))}
+        if stated:
+            found = {path: names for path, names in found.items() if set(stated) & set(names)}
+            found = {path: names for path, names in found.items() if names == stated} or found
         if len({tuple(names) for names in found.values()}) > 1:
             message = (
                 f"{examples(found)} name the classes differently. Pick one with --class-names."

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, field
 
+from mapdiff.core.boxes import Boxes
 from mapdiff.core.messages import InputError, counted, examples
-from mapdiff.readers.sheet import Category, Codes, Image, Key, Sheet, boxes_from, known_side, plain
+from mapdiff.readers.json_files import box_columns
+from mapdiff.readers.sheet import Category, Codes, Image, Key, Sheet, known_side, plain
 
 
 class CocoImage(Struct, gc=False):
@@ -56,12 +58,11 @@ def read_dataset(dataset: CocoDataset, source: str) -> Sheet:
         [Category(c.id, None if c.name is None else str(c.name)) for c in categories],
         image,
         label,
-        boxes_from([row.bbox for row in rows], "xywh"),
+        Boxes(box_columns([row.bbox for row in rows])),
         place=lambda row: f"{source}, at annotations[{row}]",
     )
-    scores = [row.score for row in rows]
-    if rows and None not in scores:
-        sheet.score = np.array(scores)
+    if rows and all(row.score is not None for row in rows):
+        sheet.score = np.array([row.score for row in rows])
     sheet.columns = object_columns(rows, sheet)
     read_federation(sheet, images, categories, class_ids)
 
@@ -112,22 +113,24 @@ def numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any]
 def object_columns(rows: list[Annotation], sheet: Sheet) -> dict[str, Any]:
     areas = [row.area for row in rows]
     area = np.array(areas, np.float64)
-    if None in areas:
+    if np.isnan(area).any():
         with np.errstate(all="ignore"):
             area = np.where([value is None for value in areas], sheet.boxes.area, area)
     # Only two things about an id matter: whether it is 0, and which annotations share it.
-    codes = Codes[Any]({0: 0, "0": 0})
-    ids = codes.of((place,) if row.id is None else row.id for place, row in enumerate(rows))
-    last = np.zeros(len(codes), np.int64)
-    np.maximum.at(last, ids, np.arange(len(rows)))
+    ids, position = [row.id for row in rows], np.arange(len(rows))
+    place = dict(zip(ids, range(len(rows)), strict=True))
+    last = position
+    if len(place) < len(rows):
+        last = np.array([row if key is None else place[key] for row, key in enumerate(ids)], int)
+    zero = np.isin(last, [place[key] for key in (0, "0") if key in place])
     return {
         "area": area,
         "crowd": np.array([row.iscrowd for row in rows], bool),
         "difficult": np.array([row.difficult for row in rows], bool),
         "ignore": np.array([row.ignore for row in rows], bool),
         "outline": np.array([row.outline for row in rows], int),
-        "id": ids,
-        "last_with_id": last[ids],
+        "id": np.where(zero, 0, last + 1),
+        "last_with_id": last,
     }
 
 

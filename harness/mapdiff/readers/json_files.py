@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
+from mapdiff.core.arrays import Floats
 from mapdiff.core.messages import InputError
 from mapdiff.readers.files import read_bytes, reading
 
@@ -16,6 +18,8 @@ Shape = TypeVar("Shape")
 
 CHUNK_BYTES = 1 << 18
 BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
+# MessagePack lays four floats out as a tag, then a tag and eight bytes for each.
+PACKED_BOX = np.dtype([("tag", "u1"), ("numbers", [("tag", "u1"), ("value", ">f8")], 4)])
 
 
 def decode(path: Path, shape: type[Shape]) -> Shape:
@@ -43,6 +47,19 @@ def parse(path: Path, content: bytes) -> Any:
         raise
     except ValueError:
         raise InputError("limit", f"{path} holds a number of thousands of digits.") from None
+
+
+def from_python(value: Any, shape: type[Shape], source: str) -> Shape:
+    """Values as a program holds them, where any number or list may be NumPy's or torch's."""
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError:
+        pass
+    try:
+        plain = msgspec.to_builtins(value, enc_hook=lambda item: item.tolist())
+    except (AttributeError, TypeError):
+        plain = value
+    return convert(plain, shape, source)
 
 
 def convert(value: Any, shape: type[Shape], source: str) -> Shape:
@@ -82,3 +99,12 @@ def array_chunks(path: Path) -> Iterator[bytearray]:
                 chunk[cut.start() + 1 :] = b"]"
                 yield chunk
         yield rest
+
+
+def box_columns(boxes: list[tuple[float, float, float, float]]) -> Floats:
+    """Four rows. Going through MessagePack moves floats three times as fast as iterating does."""
+    packed = msgspec.msgpack.encode(boxes)
+    records = np.frombuffer(
+        packed, PACKED_BOX, offset=len(packed) - len(boxes) * PACKED_BOX.itemsize
+    )
+    return np.array(records["numbers"]["value"].T, np.float64, order="C")

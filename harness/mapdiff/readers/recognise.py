@@ -19,7 +19,7 @@ Results = list[coco_results.Detection]
 def read(source: Any, role: str, options: Options, found: Sheet | None = None) -> Sheet:
     """`found` is the detections, which tell the labels' reader what split is meant."""
     if not isinstance(source, str | PathLike):
-        sheet = read_value(source, f"the {role}")
+        sheet = read_value(source, f"<{role}>")
     elif Path(source).is_dir():
         sheet = read_folder(Path(source), options, found)
     else:
@@ -30,9 +30,9 @@ def read(source: Any, role: str, options: Options, found: Sheet | None = None) -
 
 def read_value(value: Any, source: str) -> Sheet:
     if isinstance(value, Mapping):
-        return coco.read_dataset(json_files.convert(value, coco.CocoDataset, source), source)
+        return coco.read_dataset(json_files.from_python(value, coco.CocoDataset, source), source)
     if isinstance(value, list | tuple):
-        return coco_results.read_results([json_files.convert(value, Results, source)], source)
+        return coco_results.read_results([json_files.from_python(value, Results, source)], source)
     raise InputError("format", f"A {type(value).__name__} cannot be read as {source}.")
 
 

@@ -109,7 +109,7 @@ def around_polygons(numbers: Floats, start: Ints, points: Ints) -> Floats:
 
 def name_classes(sheet: Sheet, folder: Path, options: Options) -> None:
     stated = stated_names(options)
-    origin, names = ("--class-names", stated) if stated else names_near(folder) or (None, None)
+    origin, names = names_near(folder, stated) or ("--class-names", stated)
     if names is None:
         sheet.classes, sheet.lists_classes = [Category()] * (sheet.label.max(initial=-1) + 1), False
         return

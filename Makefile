@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint docs format
+.PHONY: demo test lint docs atlas format
 
 demo: $(VENV)/.installed
 	@$(BIN)/mapdiff demo
@@ -17,6 +17,9 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed
 	$(BIN)/python docs/make_protocols.py
+
+atlas: $(VENV)/.installed
+	$(BIN)/python reports/make_atlas.py
 
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .

@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,12 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"the real data sets are not at {folder}; set MAPDIFF_DATA")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_of_our_own():
+    """Releases that the tests fetch stay with the environment, out of the user's cache."""
+    os.environ.setdefault("MAPDIFF_CACHE", str(Path(sys.prefix, "mapdiff-cache")))
 
 
 @pytest.fixture

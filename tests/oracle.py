@@ -34,6 +34,11 @@ def prepared_objects(dataset, protocol):
     objects = sorted(filter(is_seen, objects), key=lambda row: row["image_id"])
     if protocol.ids == "used":
         objects = list(filter(is_seen, (last_with_id[row["id"]] for row in objects)))
+    if protocol.ids == "repeats":
+        copies = (
+            last_with_id[r["id"]] | {k: r[k] for k in ("image_id", "category_id")} for r in objects
+        )
+        objects = list(filter(is_seen, copies))
     if protocol.crowd == "ordinary":
         objects = [{**row, "iscrowd": 0} for row in objects]
     if protocol.degenerate == "drop":
@@ -189,7 +194,7 @@ def match_group(found, objects, table, threshold, size, protocol):
             taken.add(index)
         if kinds[index] != "counted":
             return EXCUSED
-        return None if protocol.ids == "used" and objects[index]["id"] == 0 else HIT
+        return None if protocol.ids in ("zero", "used") and objects[index]["id"] == 0 else HIT
 
     def verdict(detection, values):
         among = [index for index in order if kinds[index] in contenders]

@@ -56,3 +56,11 @@ def test_the_protocols_page_is_current():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+def test_the_atlas_is_current_and_has_its_pictures():
+    page, pictures = runpy.run_path(str(ROOT / "reports" / "make_atlas.py"))["atlas"]()
+    assert (ROOT / "reports" / "atlas.md").read_text() == page, "run `make atlas`"
+    assert {f"atlas/{path.name}" for path in (ROOT / "reports" / "atlas").iterdir()} == set(
+        pictures
+    )

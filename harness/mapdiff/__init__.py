@@ -22,6 +22,9 @@ _HOMES = {
     "compare": "analysis.compare",
     "demo_files": "demo",
     "evaluate": "analysis.evaluate",
+    "diverge": "divergence.diverge",
+    "fingerprint": "divergence.fingerprint",
+    "evaluator": "divergence.evaluators",
     "load": "readers.load",
     "register_backend": "backends",
 }
@@ -39,6 +42,9 @@ if TYPE_CHECKING:
     from mapdiff.core.messages import InputError as InputError
     from mapdiff.core.protocol import Protocol as Protocol
     from mapdiff.demo import demo_files as demo_files
+    from mapdiff.divergence.diverge import diverge as diverge
+    from mapdiff.divergence.evaluators import evaluator as evaluator
+    from mapdiff.divergence.fingerprint import fingerprint as fingerprint
     from mapdiff.readers.load import load as load
 
 

@@ -1,7 +1,7 @@
 """Progress on long work. The library only reports it; the command line draws it."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
@@ -13,7 +13,7 @@ shown = ContextVar("shown", default=False)
 
 def track(
     items: Iterable[Item], doing: str, total: int | None = None, delay: float = 0.4
-) -> Iterator[Item]:
+) -> Generator[Item, None, None]:
     """Yield the items, with a bar on standard error once they have taken `delay` seconds."""
     total = len(items) if isinstance(items, Sequence) else total
     remaining, done, start = iter(items), 0, time.monotonic()

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 
 import mapdiff
+from mapdiff.core.protocol import CONVENTIONS
 from mapdiff.protocols import resolve
 from mapdiff.protocols.presets import DEFAULTS
-from mapdiff.protocols.signature import signature
+from mapdiff.protocols.signature import signature, spell
 from tests.core.test_against_oracle import mixtures
 from tests.support import CASES, as_is, assert_close, case, codes
 
@@ -105,3 +106,23 @@ def test_the_default_rows_and_their_metrics():
     assert comparison["coco"].metrics["APs"] is None  # the one object is of medium size
     assert list(comparison["ultralytics"].metrics) == ["AP", "AP50", "AP75", "P", "R"]
     assert mapdiff.evaluate(as_is(case("perfect")), "voc12,iou=0.3").metrics == {"AP30": 1.0}
+
+
+VOC = "0.5 dec ge best-only first 1 f64 none competes unused none none class stable all no no"
+VOC += " keep count unused"
+ROWS = {
+    "coco": "0.5:0.95 lin ge best-free last 0 coco ignore none unused none 100 class stable all no no"
+    " keep ignore-objects unused coco101 drop skip sizes+recall",
+    "ultralytics": "0.5:0.95 t32 ge best-free first 0 f32+eps none none unused none 300+ image stable"
+    " all no no merge-outlines count unused trapezoid drop skip pr",
+    "ultralytics@8.3.0": "0.5:0.95 t32 ge best-only last 0 f32+eps none none unused none 300 image"
+    " stable all yes no merge count unused trapezoid ramp skip pr",
+    "voc07": f"{VOC} voc11 drop skip none",
+    "voc12": f"{VOC} allpoints drop skip none",
+}
+
+
+@pytest.mark.parametrize("preset", DEFAULTS)
+def test_the_default_presets_are_as_their_tools_source_says(preset):
+    """Pins even the conventions that no scene can show, since baselines store them."""
+    assert [spell(resolve(preset).protocol, name) for name in CONVENTIONS] == ROWS[preset].split()

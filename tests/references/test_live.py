@@ -4,7 +4,8 @@ import pytest
 from hypothesis import assume, given, settings
 
 import mapdiff
-from mapdiff.divergence.strategies import FEATURES, scenes
+from mapdiff.divergence.scene import FEATURES
+from mapdiff.divergence.strategies import scenes
 from mapdiff.references.reference import Reference
 from tests.support import CASES, as_is, assert_close, case
 

@@ -34,8 +34,8 @@ def test_both_tools_agree_on_a_real_run(run, real_data):
         "--image-sizes",
         teeth / "image_sizes.csv",
     ]
-    output = run("compare", *files, "--verify", "--json")
-    assert statuses(output) == {"pycocotools": "agrees", "ultralytics": "agrees"}
+    output = run("compare", *files, "-p", "coco", "-p", "voc07", "--verify", "--json")
+    assert [check["status"] for check in output["references"][:2]] == ["agrees", "agrees"]
     assert "tied scores" in output["references"][1]["notes"][0]
     assert "voc07" in output["unchecked"]
 
@@ -56,12 +56,12 @@ def test_a_wrong_preset_is_caught(run, monkeypatch):
     monkeypatch.setattr(verify, "ALWAYS", ["pycocotools"])
     rules = BY_NAME["pycocotools"].rules
     monkeypatch.setitem(rules, "2.0.11", replace(rules["2.0.11"], pixel="1"))
-    assert "DIFFERS" in run("compare", *demo_files(), "--verify", code=1)
+    assert "DIFFERS" in run("compare", *demo_files(), "-p", "coco", "--verify", code=1)
 
 
 def test_a_missing_tool_is_named_with_its_install_command(run, shadow):
     shadow("raise ModuleNotFoundError(name='ultralytics')")
-    check = run("demo", "--verify", "--json")["references"][1]
+    check = run("demo", "-p", "coco", "--verify", "--json")["references"][1]
     assert (check["status"], check["metrics"]) == ("not-installed", {})
     assert "pip install ultralytics" in check["notes"][0]
 
@@ -69,7 +69,7 @@ def test_a_missing_tool_is_named_with_its_install_command(run, shadow):
 def test_a_tool_that_raises_is_reported(run, write, monkeypatch):
     monkeypatch.setattr(verify, "ALWAYS", ["pycocotools"])
     write({"gt.json": case("perfect")[0], "dt.json": []})
-    assert "It raised IndexError" in run("compare", "gt.json", "dt.json", "--verify")
+    assert "It raised IndexError" in run("compare", "gt.json", "dt.json", "-p", "coco", "--verify")
 
 
 def test_a_tool_can_open_no_connection_and_start_no_program(shadow):

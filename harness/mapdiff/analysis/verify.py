@@ -48,9 +48,14 @@ class Verification(Shown):
 
 
 def verify_protocols(pipeline: Pipeline, rows: list[Named], chosen: bool) -> Verification:
-    checks = [
-        run_check(pipeline, tool) for tool in track(ALWAYS, "Running the real tools", delay=0)
-    ]
+    """A release that only a default row names is run if it is at hand, and not asked for."""
+    wanted = [Reference(tool) for tool in ALWAYS]
+    for row in rows:
+        if row.tool and row.tool.runs_live:
+            reference = Reference(row.tool.name, row.release)
+            wanted += [reference] * (chosen or not reference.is_missing)
+    references = list({(ref.tool, ref.cached): ref for ref in wanted}.values())
+    checks = [run_check(pipeline, ref) for ref in track(references, "Running real tools", delay=0)]
     held = [resolve(check.protocol) for check in checks if check.protocol and check.metrics]
     covered = [named.protocol for named in held]
 
@@ -63,11 +68,12 @@ def verify_protocols(pipeline: Pipeline, rows: list[Named], chosen: bool) -> Ver
     return Verification(checks, unchecked, [f for named in held for f in named.findings])
 
 
-def run_check(pipeline: Pipeline, tool: str) -> Check:
+def run_check(pipeline: Pipeline, reference: Reference) -> Check:
+    tool = reference.tool
     try:
-        with Reference(tool) as reference:
+        with reference:
             named = resolve(f"{tool}@{reference.version}")
-            answer = reference.evaluate(*to_coco(pipeline.data, named.protocol.ids == "used"))
+            answer = reference.evaluate(*to_coco(pipeline.data, named.protocol.ids != "unused"))
     except NotInstalled as missing:
         return Check(tool, "not-installed", notes=[str(missing)])
     except ToolFailed as failure:

@@ -3,7 +3,7 @@
 import click
 
 from mapdiff import __version__
-from mapdiff.cli import compare, protocols
+from mapdiff.cli import compare, diverge, install, protocols
 from mapdiff.cli.running import Program
 
 
@@ -13,5 +13,12 @@ def main() -> None:
     """Score object detections under every evaluator's exact rules, side by side."""
 
 
-for command in (compare.compare, compare.demo, protocols.protocols):
+for command in (
+    compare.compare,
+    compare.demo,
+    protocols.protocols,
+    install.install,
+    diverge.diverge,
+    diverge.fingerprint,
+):
     main.add_command(command)

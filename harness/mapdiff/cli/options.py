@@ -45,6 +45,22 @@ input_options = all_of(
     ),
     click.option("--split", metavar="NAME", help="The split to score, such as val or test."),
     click.option(
+        "--boxes",
+        metavar="SPELLING",
+        help="How the detections (and labels in plain text) spell a box: xyxy, xywh, cxcywh, or"
+        " with y first yxyx, yxhw.",
+    ),
+    click.option("--gt-boxes", metavar="SPELLING", help="The same for the ground truth."),
+    click.option(
+        "--units",
+        metavar="UNITS",
+        help="What the detections are measured in: pixels, fractions, or a network's input, as in"
+        " letterbox:640 or stretch:416x416.",
+    ),
+    click.option(
+        "--hierarchy", metavar="FILE", help="Open Images' class hierarchy, to expand labels."
+    ),
+    click.option(
         "--skip-unknown-images",
         is_flag=True,
         help="Drop detections on images that the ground truth lacks.",

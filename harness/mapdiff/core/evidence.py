@@ -4,56 +4,89 @@ That tells one reading of the input from another. It is measured on a sample of 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from mapdiff.core.arrays import Ints, ranges, rank_in_run, sort_best_first
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.pairs import find_pairs
+from mapdiff.core.arrays import Floats, Ints, offsets, ranges, rank_in_run, sort_best_first
+from mapdiff.core.boxes import Boxes
+from mapdiff.core.dataset import Dataset, Detections, Objects
+from mapdiff.core.overlap import edges_of, overlap
 from mapdiff.core.protocol import Protocol
-from mapdiff.core.select import line_up
-from mapdiff.core.shard import Shard
 
-MOST_OBJECTS = 2000
-MOST_PER_IMAGE = 100
+PAIRS = 6_000  # to a sample, roughly
+FEWEST_IMAGES = 12
+MOST_PER_IMAGE = 25
+MEETS = 0.5
 
 
-@dataclass(frozen=True)
-class Meetings:
-    """Every pair of a detection and an object with an IoU of 0.5 or more."""
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Detections, each paired with every object of its image."""
 
+    data: Dataset
     detection: Ints
     object: Ints
+    first_pair: Ints  # of each detection
+
+    def __len__(self) -> int:
+        return len(self.data.detections)
+
+    def with_boxes(self, truth: Boxes, found: Boxes) -> "Sample":
+        objects = replace(self.data.objects, boxes=truth)
+        detections = replace(self.data.detections, boxes=found)
+        return replace(self, data=replace(self.data, objects=objects, detections=detections))
+
+    @cached_property
+    def iou(self) -> Floats:
+        data, plain = self.data, Protocol()
+        found = edges_of(data.detections, data.images, plain).take(self.detection)
+        truth = edges_of(data.objects, data.images, plain).take(self.object)
+        return overlap(found, truth, np.zeros(1, bool), plain)
+
+    @cached_property
+    def best_iou(self) -> Floats:
+        return np.maximum.reduceat(self.iou, self.first_pair)
+
+    @property
+    def located(self) -> int:
+        """How many detections meet an object."""
+        return int((self.best_iou >= MEETS).sum())
+
+    @cached_property
+    def votes(self) -> tuple[Ints, Ints]:
+        """For each detection that meets an object: its class, and that of its best object."""
+        best = (self.iou == self.best_iou[self.detection]) & (self.iou >= MEETS)
+        detection, first = np.unique(self.detection[best], return_index=True)
+        return self.data.detections.label[detection], self.data.objects.label[
+            self.object[best][first]
+        ]
+
+    def agreeing(self, class_of: Ints) -> int:
+        """How many detections meet an object of their class, if `class_of` says what that is."""
+        said = class_of[self.data.detections.label[self.detection]]
+        right = (said == self.data.objects.label[self.object]) & (self.iou >= MEETS)
+        return int(np.logical_or.reduceat(right, self.first_pair).sum())
 
 
-def confident_sample(data: Dataset, depth: int = 1) -> Dataset:
+def confident_sample(data: Dataset, depth: int = 1, pairs: int = PAIRS) -> Sample:
     """Evenly spread images, each with its objects and `depth` times as many of its best detections."""
     bounds = np.arange(len(data.images) + 1)
     first_object = np.searchsorted(data.objects.image, bounds)
     first_detection = np.searchsorted(data.detections.image, bounds)
     objects, detections = np.diff(first_object), np.diff(first_detection)
-    images = np.flatnonzero(objects * detections)
-    images = images[:: max(1, min(objects[images].sum() // MOST_OBJECTS, len(images) // 10))]
+    wanted = np.minimum(np.minimum(objects * depth, detections), MOST_PER_IMAGE)
+    images = np.flatnonzero(wanted)
+    images = images[:: max(1, min((wanted * objects).sum() // pairs, len(images) // FEWEST_IMAGES))]
 
     rows = ranges(first_detection[images], detections[images])
     image, order = sort_best_first(data.detections.image[rows], data.detections.score[rows])
-    best = rows[order[rank_in_run(image) < np.minimum(objects * depth, MOST_PER_IMAGE)[image]]]
-    return replace(
-        data,
-        objects=data.objects[ranges(first_object[images], objects[images])],
-        detections=data.detections[best],
+    found: Detections = data.detections[rows[order[rank_in_run(image) < wanted[image]]]]
+    truth: Objects = data.objects[ranges(first_object[images], objects[images])]
+    count = objects[found.image]
+    return Sample(
+        replace(data, objects=truth, detections=found),
+        np.repeat(np.arange(len(found)), count),
+        ranges(np.searchsorted(truth.image, found.image), count),
+        offsets(count)[:-1],
     )
-
-
-def meetings(sample: Dataset) -> Meetings:
-    none = np.zeros(len(sample.objects), int)
-    objects = replace(sample.objects, label=none, crowd=none.astype(bool))
-    detections = replace(sample.detections, label=np.zeros(len(sample.detections), int))
-    shard = Shard(replace(sample, classes=("any",)), objects, detections)
-    queue = line_up(shard.data, detections)
-    pairs = find_pairs(shard, queue, Protocol(), 0.5)
-    return Meetings(queue.row[pairs.detection], pairs.object)
-
-
-def distinct(rows: Ints) -> int:
-    return int(np.count_nonzero(np.bincount(rows)))

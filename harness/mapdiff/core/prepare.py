@@ -19,8 +19,8 @@ def prepare_objects(data: Dataset, protocol: Protocol) -> tuple[Objects, Ints]:
         objects = replace(objects, crowd=np.zeros(len(objects), bool))
     if protocol.difficult == "removed":
         objects = objects.where(~objects.difficult)
-    if protocol.ids == "used":
-        objects = looked_up_by_id(objects, data.images.id_rank)
+    if protocol.ids in ("repeats", "used"):
+        objects = looked_up_by_id(objects, data.images.id_rank, protocol.ids == "repeats")
     if protocol.degenerate == "drop":
         objects = objects.where(objects.area > 0)
     if protocol.duplicates == "keep":
@@ -31,14 +31,18 @@ def prepare_objects(data: Dataset, protocol: Protocol) -> tuple[Objects, Ints]:
     return merged, np.arange(0)
 
 
-def looked_up_by_id(objects: Objects, id_rank: Ints) -> Objects:
-    """Each annotation replaced by the last one that has its id, on whichever image that is."""
+def looked_up_by_id(objects: Objects, id_rank: Ints, in_place: bool) -> Objects:
+    """Each annotation replaced by the last one that has its id."""
     if (objects.last_with_id == objects.position).all():
         return objects
     row_at = np.full(int(objects.last_with_id.max()) + 1, -1)
     row_at[objects.position] = np.arange(len(objects))
-    rows = row_at[objects.last_with_id[np.argsort(id_rank[objects.image], kind="stable")]]
-    return objects[rows[rows >= 0]].by_image()
+    visited = objects[np.argsort(id_rank[objects.image], kind="stable")]
+    rows = row_at[visited.last_with_id]
+    copies = objects[rows[rows >= 0]]
+    if in_place:
+        copies = replace(copies, image=visited.image[rows >= 0], label=visited.label[rows >= 0])
+    return copies.by_image()
 
 
 def merge_duplicates(objects: Objects, by_outline: bool) -> tuple[Objects, Ints]:

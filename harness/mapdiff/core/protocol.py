@@ -92,10 +92,11 @@ class Protocol:
             " positive sides, are dropped.",
         )
     )
-    ids: Literal["unused", "used"] = convention(
+    ids: Literal["unused", "zero", "repeats", "used"] = convention(
         "unused",
-        "Whether ids matter: a match to annotation 0 is no hit, annotations that share an id become"
-        " the last of them, and text image ids sort as text.",
+        "Annotation ids have no effect. Or a match to id 0 is no hit. Or annotations that share an id"
+        " become the last of them, each in its own image and class. Or both, with the copies in the"
+        " last one's, and text image ids sorted as text.",
     )
     backend: str = convention("allpoints", "How precision/recall points become a number.")
     tail: Literal["drop", "ramp", "short"] = convention(

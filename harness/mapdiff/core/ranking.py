@@ -31,7 +31,7 @@ class RankedVerdicts:
 
 def rank_detections(data: Dataset, detections: Detections, protocol: Protocol) -> Ranking:
     label, score = detections.label, detections.score
-    if protocol.score_tie == "stable" and protocol.ids == "unused":
+    if protocol.score_tie == "stable" and protocol.ids != "used":
         label, row = sort_best_first(label, score)
     else:
         listed = protocol.score_tie == "listed"

@@ -41,7 +41,7 @@ def judge(shard: Shard, queue: Queue, pairs: Pairs, protocol: Protocol, lanes: L
     granted = np.flatnonzero(won != 0)
     won, counts, detection = won[granted], claims.counts[granted], claims.detection[granted]
     hit = won & counts
-    if protocol.ids == "used":
+    if protocol.ids in ("zero", "used"):
         hit *= objects.id[claims.object[granted]] != 0
 
     starts = np.flatnonzero(run_starts(detection))

@@ -1,12 +1,36 @@
 """A scene: a data set small enough to read, draw and shrink."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from mapdiff.readers.to_coco import Json
 
 Box = tuple[float, float, float, float]  # x, y, width, height
+Feature = Literal[
+    "ties", "crowds", "difficult", "ignore", "ids", "federated", "outlines", "negative", "many"
+]
+FEATURES: tuple[Feature, ...] = get_args(Feature)
+
 SIDE = 256  # of every image
+SQUARE: Box = (0, 0, 20, 20)
+FAR: Box = (150, 150, 20, 20)
+
+
+def moved(box: Box, x: float, y: float) -> Box:
+    return round(box[0] + x, 6), round(box[1] + y, 6), box[2], box[3]
+
+
+class Gap(NamedTuple):
+    """Two evaluators' values of one metric on a scene."""
+
+    size: float
+    metric: str
+    a: float | None
+    b: float | None
+
+    @classmethod
+    def between(cls, metric: str, a: float | None, b: float | None) -> "Gap":
+        return cls(float(a != b) if a is None or b is None else abs(a - b), metric, a, b)
 
 
 class Object(NamedTuple):
@@ -39,6 +63,36 @@ class Scene:
 
     def __len__(self) -> int:
         return len(self.objects) + len(self.detections)
+
+    @property
+    def has_counted_object(self) -> bool:
+        """Without one that every tool counts, AP is 0, NaN, -1 or an exception, by accident."""
+        return any(
+            not (item.crowd or item.difficult or item.ignore) and min(item.box[2:]) > 0
+            for item in self.objects
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its coordinates and their sums are the same in float32 as in float64."""
+        rows = self.objects + self.detections
+        return all(value * 1024 % 1 == 0 for row in rows for value in row.box)
+
+    @property
+    def features(self) -> set[Feature]:
+        objects, scores = self.objects, [detection.score for detection in self.detections]
+        has: dict[Feature, bool] = {
+            "ties": len(set(scores)) < len(scores),
+            "crowds": any(item.crowd for item in objects),
+            "difficult": any(item.difficult for item in objects),
+            "ignore": any(item.ignore for item in objects),
+            "ids": any(item.id is not None for item in objects),
+            "federated": self.federated or self.partial,
+            "outlines": any(item.polygon_from is not None for item in objects),
+            "negative": any(min(row.box[2:]) < 0 for row in objects + self.detections),
+            "many": len(self) > 50,
+        }
+        return {feature for feature in has if has[feature]}
 
     def to_coco(self) -> tuple[Json, list[Json]]:
         """A COCO data set and a list of results."""

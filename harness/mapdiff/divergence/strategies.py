@@ -5,21 +5,25 @@ that each build one kind of edge exactly.
 """
 
 from collections.abc import Callable, Collection
-from typing import Literal, get_args
 
 from hypothesis import strategies as st
 
-from mapdiff.divergence.scene import SIDE, Box, Detection, Object, Scene
+from mapdiff.divergence.scene import (
+    FAR,
+    FEATURES,
+    SIDE,
+    SQUARE,
+    Box,
+    Detection,
+    Feature,
+    Object,
+    Scene,
+    moved,
+)
 
-Feature = Literal[
-    "ties", "crowds", "difficult", "ignore", "ids", "federated", "outlines", "negative", "many"
-]
-FEATURES: tuple[Feature, ...] = get_args(Feature)
 Motif = tuple[list[Box], list[Box]]  # objects and detections
 
 THRESHOLDS = [50, 75, 55, 60, 65, 70, 80, 85, 90, 95, 30]  # in percent
-SQUARE: Box = (0, 0, 20, 20)
-FAR: Box = (150, 150, 20, 20)
 
 
 def scores(ties: bool = True) -> st.SearchStrategy[float]:
@@ -36,10 +40,6 @@ def boxes(least_side: int = 0) -> st.SearchStrategy[Box]:
 
 def scaled(box: Box, factor: float) -> Box:
     return box[0] * factor, box[1] * factor, box[2] * factor, box[3] * factor
-
-
-def moved(box: Box, x: float, y: float) -> Box:
-    return round(box[0] + x, 6), round(box[1] + y, 6), box[2], box[3]
 
 
 @st.composite

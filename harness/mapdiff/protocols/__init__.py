@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from mapdiff.backends import find_backend
 from mapdiff.core.messages import Finding
 from mapdiff.core.protocol import Protocol
-from mapdiff.protocols.catalogue import find_preset
-from mapdiff.protocols.presets import DEFAULTS, Tool
+from mapdiff.protocols.catalogue import find_preset, preset_names
+from mapdiff.protocols.presets import DEFAULTS, TOOLS, Tool
 from mapdiff.protocols.signature import FORMAT, is_signature, signature, with_overrides
 
 
@@ -46,3 +46,11 @@ def resolve(spec: Spec) -> Named:
         named = Named(name, protocol, tool, release, protocol != preset, findings)
     find_backend(named.protocol.backend)
     return named
+
+
+def all_presets() -> list[Named]:
+    """Every set of rules in the catalogue, the defaults first."""
+    defaults = resolve_all(None)
+    covered = [(named.tool, named.protocol) for named in defaults]
+    others = (resolve(name) for tool in TOOLS for name in preset_names(tool))
+    return defaults + [named for named in others if (named.tool, named.protocol) not in covered]

@@ -16,6 +16,11 @@ class Tool:
     newest: str = ""  # the newest release known, where later than the last change of rules
     float32: bool = False  # its result is only as exact as that
 
+    @property
+    def runs_live(self) -> bool:
+        """`coco` is no program. It is checked through pycocotools."""
+        return self.checked == "live" and "" not in self.rules
+
 
 TEN = stepped(0.5, 0.95)
 
@@ -73,7 +78,9 @@ ULTRALYTICS = history(
 VOC12 = Protocol(pixel="1", difficult="competes")
 
 TORCHMETRICS = replace(PYCOCOTOOLS, grid="t32", ids="unused", backend="coco101-f32")
-SUPERVISION = replace(PYCOCOTOOLS, ids="unused")
+SUPERVISION = replace(PYCOCOTOOLS, ids="unused", arithmetic="f64")
+FASTER_COCO_EVAL = replace(PYCOCOTOOLS, ids="zero")
+HOTCOCO = replace(PYCOCOTOOLS, ids="repeats")
 LVIS = replace(
     PYCOCOTOOLS,
     crowd="none",
@@ -127,6 +134,8 @@ TOOLS = (
         "live",
         float32=True,
     ),
+    Tool("faster-coco-eval", "faster-coco-eval", {"1.8.1": FASTER_COCO_EVAL}, "live"),
+    Tool("hotcoco", "hotcoco", {"1.3.0": HOTCOCO}, "live"),
     Tool("lvis", "The LVIS API", {"0.5.3": LVIS}, "live"),
     Tool("yolov5", "YOLOv5's val.py", YOLOV5, "recorded", newest="7.0"),
     Tool("yolov7", "YOLOv7's test.py", {"": YOLOV7}, "recorded"),

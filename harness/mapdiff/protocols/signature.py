@@ -45,6 +45,10 @@ def override(protocol: Protocol, name: str) -> str:
     return f"{name}={spell(protocol, name)}"
 
 
+def overrides(start: Protocol, end: Protocol) -> list[str]:
+    return [override(end, name) for name in differences(start, end)]
+
+
 def spell(protocol: Protocol, name: str) -> str:
     value = getattr(protocol, name)
     if isinstance(value, Cap):

@@ -59,8 +59,8 @@ def class_titles(classes: list[Category]) -> tuple[str, ...]:
 
 
 def in_pixels(sheet: Sheet, image: Ints, images: Images) -> Boxes:
-    if not sheet.relative:
-        return sheet.boxes
+    if sheet.reading.units == "pixels":
+        return sheet.reading.boxes(sheet.numbers)
     size: Floats = np.append(images.size, [[1], [1]], axis=1)[:, image]
     if len(unsized := np.unique(image[np.isinf(size).any(axis=0)])):
         which = (
@@ -68,11 +68,11 @@ def in_pixels(sheet: Sheet, image: Ints, images: Images) -> Boxes:
         )
         raise InputError(
             "image-size-missing",
-            f"{sheet.source} gives boxes as fractions of the image size, which is unknown for"
-            f" {which}. Put the images beside the labels, or give --image-sizes: a CSV file of"
+            f"{sheet.source} gives boxes in {sheet.reading.units}, but no size is known for {which}."
+            " Put the images beside the labels, or give --image-sizes: a CSV file of"
             " image, width and height, or WIDTHxHEIGHT if all the original images have one size.",
         )
-    return Boxes(sheet.boxes.values * np.tile(size, (2, 1)), sheet.boxes.has_corners)
+    return sheet.reading.boxes(sheet.numbers, size)
 
 
 def objects_of(sheet: Sheet, images: Images) -> Objects:
@@ -87,7 +87,9 @@ def objects_of(sheet: Sheet, images: Images) -> Objects:
         "last_with_id": position,
         "outline": np.zeros_like(position),
     }
-    objects = Objects(sheet.image, sheet.label, boxes, position, **(columns | sheet.columns))
+    columns |= sheet.columns
+    columns["area"] = np.where(np.isnan(columns["area"]), boxes.area, columns["area"])
+    objects = Objects(sheet.image, sheet.label, boxes, position, **columns)
     return objects.where((sheet.image >= 0) & (sheet.label >= 0)).by_image()
 
 
@@ -97,6 +99,7 @@ def federation_of(sheet: Sheet) -> Federation:
         return np.array([image * count + label for image in labels for label in labels[image]], int)
 
     listed = np.zeros(len(sheet.images), bool)
-    listed[list(sheet.verified)] = True
+    listed[[*sheet.absent, *sheet.present]] = True
+    verified = np.concatenate([groups(sheet.absent), groups(sheet.present)])
     frequency = tuple(sheet.frequency.get(index, "") for index in range(len(sheet.classes)))
-    return Federation(listed, groups(sheet.verified), groups(sheet.partial), frequency)
+    return Federation(listed, verified, groups(sheet.partial), frequency)

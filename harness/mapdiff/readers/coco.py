@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, field
 
-from mapdiff.core.boxes import Boxes
 from mapdiff.core.messages import InputError, counted, examples
 from mapdiff.readers.json_files import box_columns
 from mapdiff.readers.sheet import Category, Codes, Image, Key, Sheet, known_side, plain
@@ -58,12 +57,12 @@ def read_dataset(dataset: CocoDataset, source: str) -> Sheet:
         [Category(c.id, None if c.name is None else str(c.name)) for c in categories],
         image,
         label,
-        Boxes(box_columns([row.bbox for row in rows])),
+        box_columns([row.bbox for row in rows]),
         place=lambda row: f"{source}, at annotations[{row}]",
     )
     if rows and all(row.score is not None for row in rows):
         sheet.score = np.array([row.score for row in rows])
-    sheet.columns = object_columns(rows, sheet)
+    sheet.columns = object_columns(rows)
     read_federation(sheet, images, categories, class_ids)
 
     # What the annotations use but the lists leave out is marked -1, unless there is no list at all.
@@ -110,12 +109,7 @@ def numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any]
     return codes, codes.of(map(plain, spelled))[uses]
 
 
-def object_columns(rows: list[Annotation], sheet: Sheet) -> dict[str, Any]:
-    areas = [row.area for row in rows]
-    area = np.array(areas, np.float64)
-    if np.isnan(area).any():
-        with np.errstate(all="ignore"):
-            area = np.where([value is None for value in areas], sheet.boxes.area, area)
+def object_columns(rows: list[Annotation]) -> dict[str, Any]:
     # Only two things about an id matter: whether it is 0, and which annotations share it.
     ids, position = [row.id for row in rows], np.arange(len(rows))
     place = dict(zip(ids, range(len(rows)), strict=True))
@@ -124,7 +118,7 @@ def object_columns(rows: list[Annotation], sheet: Sheet) -> dict[str, Any]:
         last = np.array([row if key is None else place[key] for row, key in enumerate(ids)], int)
     zero = np.isin(last, [place[key] for key in (0, "0") if key in place])
     return {
-        "area": area,
+        "area": np.array([row.area for row in rows], np.float64),
         "crowd": np.array([row.iscrowd for row in rows], bool),
         "difficult": np.array([row.difficult for row in rows], bool),
         "ignore": np.array([row.ignore for row in rows], bool),
@@ -144,7 +138,7 @@ def read_federation(
 
     for index, image in enumerate(images):
         if image.neg_category_ids is not None:
-            sheet.verified[index] = labels(image.neg_category_ids)
+            sheet.absent[index] = labels(image.neg_category_ids)
         if image.not_exhaustive_category_ids:
             sheet.partial[index] = labels(image.not_exhaustive_category_ids)
     sheet.frequency = {i: str(c.frequency) for i, c in enumerate(categories) if c.frequency}

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
-from mapdiff.core.boxes import Boxes
 from mapdiff.readers.json_files import box_columns
 from mapdiff.readers.sheet import Category, Codes, Image, Key, Sheet
 
@@ -38,7 +37,7 @@ def read_results(chunks: Iterable[list[Detection]], source: str) -> Sheet:
         [Category(key) for key in classes],
         image,
         label,
-        Boxes(boxes),
+        boxes,
         place=lambda row: f"{source}, at [{row}]",
         score=score,
     )

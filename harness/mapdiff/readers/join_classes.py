@@ -4,7 +4,7 @@ import numpy as np
 
 from mapdiff.core.arrays import Ints
 from mapdiff.core.dataset import Dataset
-from mapdiff.core.evidence import MOST_PER_IMAGE, confident_sample, distinct, meetings
+from mapdiff.core.evidence import MOST_PER_IMAGE, confident_sample
 from mapdiff.core.messages import InputError, counted, examples
 from mapdiff.readers.class_names import MOST_CLASSES, stated_names
 from mapdiff.readers.names import AMBIGUOUS, CLASS_SPELLINGS, UNKNOWN, find_ids, find_names
@@ -87,9 +87,8 @@ def by_numbering(
 
     for depth in (1, MOST_PER_IMAGE):  # a weak model's evidence lies further down its list
         sample = confident_sample(data, depth)
-        if distinct((met := meetings(sample)).detection) >= 10:
+        if (located := sample.located) >= 10:
             break
-    said, meant = sample.detections.label[met.detection], sample.objects.label[met.object]
     used = np.bincount(data.detections.label, minlength=len(numbers)) > 0
 
     def classes_under(index: Ints) -> Ints:
@@ -98,17 +97,16 @@ def by_numbering(
     def merit(reading: str) -> tuple[bool, int, int]:
         index = readings[reading]
         beyond = (index >= len(order)) & bool(truth.lists_classes or names)
-        agreeing = distinct(met.detection[classes_under(index)[said] == meant])
+        agreeing = sample.agreeing(classes_under(index))
         possible = not ((index < 0) | beyond)[used].any()
-        return 2 * agreeing > distinct(met.detection) >= 10, possible, agreeing
+        return 2 * agreeing > located >= 10, possible, agreeing
 
     reading = max(readings, key=merit)
     _, _, agreeing = merit(reading)
-    located = distinct(met.detection)
     evidence = f"{agreeing:,} of {counted(located, 'confident detection')} on an object"
     evidence = f"{evidence} then have its class" if located else "no box gives evidence either way"
     if located and not agreeing * 2 > located and not options.as_is:
-        refuse_order(truth, found, said, meant, located, agreeing)
+        refuse_order(truth, found, *sample.votes, located, agreeing)
     truth.note(
         "class-numbering", f"Read {found.source} as numbering classes {reading}: {evidence}."
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mapdiff.core.arrays import Ints
-from mapdiff.core.evidence import confident_sample, distinct, meetings
+from mapdiff.core.evidence import confident_sample
 from mapdiff.core.messages import InputError, counted, examples
 from mapdiff.readers.assemble import assemble
 from mapdiff.readers.names import AMBIGUOUS, UNKNOWN, find_ids, find_images, title
@@ -64,7 +64,7 @@ def best_reading(truth: Sheet, found: Sheet) -> Ints:
         return by_id
 
     def met(image_of: Ints) -> int:
-        return distinct(meetings(confident_sample(assemble(truth, found, image_of))).detection)
+        return confident_sample(assemble(truth, found, image_of)).located
 
     if met(by_name) < 2 * met(by_id) + 5:
         return by_id

@@ -14,5 +14,9 @@ class Options:
     image_sizes: PathName | tuple[int, int] | Mapping[str, tuple[int, int]] | None = None
     class_names: PathName | Sequence[str] | None = None
     split: PathName | None = None
+    boxes: str | None = None
+    gt_boxes: str | None = None
+    units: str | None = None
+    hierarchy: PathName | None = None
     skip_unknown_images: bool = False
     as_is: bool = False

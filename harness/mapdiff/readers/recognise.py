@@ -7,12 +7,12 @@ from typing import Any
 
 from mapdiff.core.messages import InputError
 from mapdiff.progress import track
-from mapdiff.readers import coco, coco_results, json_files, voc, voc_results, yolo
+from mapdiff.readers import coco, coco_results, json_files, text_folders, voc, voc_results
 from mapdiff.readers.files import files_in, folder_named, reading
 from mapdiff.readers.options import Options
 from mapdiff.readers.sheet import Sheet
 
-FORMATS = "COCO JSON, YOLO label folders, and VOC XML with comp4_det_* result files"
+FORMATS = "COCO JSON, YOLO label folders, one text file an image, and VOC XML with comp4_det_* result files"
 Results = list[coco_results.Detection]
 
 
@@ -21,7 +21,7 @@ def read(source: Any, role: str, options: Options, found: Sheet | None = None) -
     if not isinstance(source, str | PathLike):
         sheet = read_value(source, f"<{role}>")
     elif Path(source).is_dir():
-        sheet = read_folder(Path(source), options, found)
+        sheet = read_folder(Path(source), role, options, found)
     else:
         sheet = read_file(Path(source))
     sheet.check_numbers()
@@ -54,13 +54,15 @@ def read_file(path: Path) -> Sheet:
     raise InputError("format", f"{path} is in no format that mapdiff reads: {FORMATS}.")
 
 
-def read_folder(folder: Path, options: Options, found: Sheet | None) -> Sheet:
+def read_folder(folder: Path, role: str, options: Options, found: Sheet | None) -> Sheet:
     if files := voc_results.result_files(files_in(folder, ".txt")):
         return voc_results.read_results(files, str(folder))
     for annotations in (folder, folder_named(folder, "annotations")):
         if annotations and files_in(annotations, ".xml"):
             return voc.read_folder(annotations, options, found)
-    if yolo.label_folders(folder):
-        return yolo.read_data_set(folder, options, found)
+    if text_folders.label_folders(folder):
+        if role == "detections":
+            return text_folders.read_detections(folder)
+        return text_folders.read_data_set(folder, options, found)
     hint = "".join(f" Did you mean {path}?" for path in files_in(folder, ".json")[:1])
     raise InputError("format", f"{folder} holds nothing that mapdiff reads: {FORMATS}.{hint}")

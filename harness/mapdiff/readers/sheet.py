@@ -8,8 +8,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from mapdiff.core.arrays import Floats, Ints
-from mapdiff.core.boxes import Boxes
 from mapdiff.core.messages import Finding, InputError, counted
+from mapdiff.readers.box_readings import Reading
 
 Key = int | str
 Item = TypeVar("Item", bound=Hashable)
@@ -36,15 +36,20 @@ class Sheet:
     classes: list[Category]
     image: Ints  # by row, into `images`
     label: Ints  # by row, into `classes`
-    boxes: Boxes
+    numbers: Floats  # four rows, which `reading` turns into boxes
     place: Callable[[int], str]  # where a row stands in the source, for messages
+    reading: Reading = Reading()
+    spelling_is_open: bool = False  # the format does not fix it
     score: Floats | None = None
+    rival: "Sheet | None" = None  # the same rows, if another column may be the score
     columns: dict[str, Any] = field(default_factory=dict)  # further columns of Objects
-    relative: bool = False  # boxes are fractions of the image size
     lists_images: bool = True  # an image that is not in `images` is not in the data set
     lists_classes: bool = True  # and likewise for classes
+    indexed: bool = False  # class numbers are a model's indices, not any data set's ids
     split: str | None = None  # the split that the source says it covers
-    verified: dict[int, list[int]] = field(default_factory=dict)  # image to classes
+    # From an image to classes: checked and not there, checked and there, not all annotated.
+    absent: dict[int, list[int]] = field(default_factory=dict)
+    present: dict[int, list[int]] = field(default_factory=dict)
     partial: dict[int, list[int]] = field(default_factory=dict)
     frequency: dict[int, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -53,7 +58,9 @@ class Sheet:
         self.findings.append(Finding(code, message))
 
     def check_numbers(self) -> None:
-        columns = {"box": self.boxes.values, "score": self.score, "area": self.columns.get("area")}
+        area = self.columns.get("area")
+        area = None if area is None else np.where(np.isnan(area), 0, area)  # NaN is "not given"
+        columns = {"box": self.numbers, "score": self.score, "area": area}
         for what, values in columns.items():
             if values is None or not values.size:
                 continue
@@ -91,10 +98,22 @@ def known_side(length: float | None) -> float:
     return length if length is not None and length > 0 else math.inf
 
 
-def boxes_from(rows: Sequence[Sequence[float]] | Floats, spelling: str) -> Boxes:
-    """From one row a box, spelled xyxy, xywh or cxcywh."""
-    values = np.array(np.reshape(rows, (-1, 4)).T, np.float64, order="C")
-    if spelling == "cxcywh":
-        with np.errstate(invalid="ignore"):
-            values[:2] -= values[2:] / 2
-    return Boxes(values, has_corners=spelling == "xyxy")
+def four_rows(boxes: Sequence[Sequence[float]] | Floats) -> Floats:
+    """From one row a box."""
+    return np.array(np.reshape(boxes, (-1, 4)).T, np.float64, order="C")
+
+
+def in_fractions(numbers: Floats) -> bool:
+    """Fractions of an image may stick out of it, but nothing like as far as pixels do."""
+    return bool(numbers.size) and not (numbers > 2).any()
+
+
+def classes_named(words: Sequence[Key]) -> tuple[list[Category], Ints]:
+    """The classes in order, by id if they are all numbers, and the class of each word."""
+    keys: dict[Key, Key] = {word: plain(str(word).removesuffix(".0")) for word in set(words)}
+    numbered = all(isinstance(key, int) for key in keys.values())
+    keys = keys if numbered else {word: str(word) for word in keys}
+    codes = Codes[Key]()
+    codes.of(sorted(set(keys.values())))
+    classes = [Category(id=key) if numbered else Category(name=str(key)) for key in codes]
+    return classes, codes.of(map(keys.__getitem__, words))

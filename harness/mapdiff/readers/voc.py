@@ -7,10 +7,11 @@ import numpy as np
 
 from mapdiff.core.messages import InputError, counted, examples
 from mapdiff.progress import track
+from mapdiff.readers.box_readings import Reading
 from mapdiff.readers.files import files_in, folder_named, read_text, stem_of
 from mapdiff.readers.names import find_images
 from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Category, Codes, Image, Sheet, boxes_from, known_side
+from mapdiff.readers.sheet import Category, Codes, Image, Sheet, four_rows, known_side
 from mapdiff.readers.splits import choose_split
 from mapdiff.readers.text_rows import is_number, with_point
 from mapdiff.readers.xml_files import parse_xml
@@ -86,8 +87,9 @@ def read_annotations(paths: list[Path], source: str) -> Sheet:
         [Category(name=name) for name in classes],
         np.array([index for index, _ in places], int),
         classes.of(names),
-        boxes_from(corners, "xyxy"),
+        four_rows(corners),
         place=lambda row: f"{paths[places[row][0]]}, object {places[row][1]}",
+        reading=Reading("xyxy"),
         columns={"difficult": np.array(difficult, bool)},
         lists_images=False,
         lists_classes=False,

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from mapdiff.core.messages import InputError
-from mapdiff.readers.sheet import Category, Codes, Image, Sheet, boxes_from
+from mapdiff.readers.box_readings import Reading
+from mapdiff.readers.sheet import Category, Codes, Image, Sheet, four_rows
 from mapdiff.readers.text_rows import TextRows
 
 # Scripts put a salt after the competition's number, or leave the number out.
@@ -32,8 +33,9 @@ def read_results(files: dict[Path, re.Match[str]], source: str) -> Sheet:
         [Category(name=name) for name in by_class],
         image,
         text.file_of_rows(),
-        boxes_from(numbers[:, 1:], "xyxy"),
+        four_rows(numbers[:, 1:]),
         text.place,
+        Reading("xyxy"),
         score=numbers[:, 0].copy(),
         split=next(iter(files.values()))["split"],
     )

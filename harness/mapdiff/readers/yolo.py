@@ -9,60 +9,26 @@ import numpy as np
 
 from mapdiff.core.arrays import Floats, Ints, offsets, ranges
 from mapdiff.core.messages import InputError, counted
-from mapdiff.readers.class_names import MOST_CLASSES, NAME_LISTS, names_near, stated_names
-from mapdiff.readers.files import IMAGE_SUFFIXES, files_in, folder_named, folders_in
-from mapdiff.readers.image_sizes import measure, stated_sizes, with_sizes
+from mapdiff.readers.box_readings import Reading
+from mapdiff.readers.class_names import MOST_CLASSES, names_near, stated_names
 from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Category, Codes, Image, Sheet, boxes_from
-from mapdiff.readers.splits import choose_split
-from mapdiff.readers.text_rows import TextRows
+from mapdiff.readers.sheet import Category, Codes, Image, Sheet, four_rows, in_fractions
+from mapdiff.readers.text_rows import TextRows, is_number
 
 ROW = "a class index, then centre x, centre y, width and height (or a polygon's points)"
 
 
-def label_files(folder: Path) -> list[Path]:
-    paths = files_in(folder, ".txt")
-    return [p for p in paths if not p.name.lower().startswith(("readme", *NAME_LISTS))]
+def are_labels(rows: list[list[str]]) -> bool:
+    """Whether most of the first rows are YOLO's. The others then get an error of their own."""
+
+    def fits(row: list[str]) -> bool:
+        return all(map(is_number, row)) and len(row) != 6 and in_fractions(np.array(row[1:], float))
+
+    return 2 * sum(map(fits, rows[:100])) >= len(rows[:100])
 
 
-def label_folders(root: Path) -> dict[str, Path]:
-    """By split: `labels`, `labels/val` or `val/labels` under the root, or the root itself."""
-    labels = folder_named(root, "labels")
-    inner = {split.name: folder_named(split, "labels") for split in folders_in(root)}
-    for folders in (
-        {root.resolve().name: labels},
-        {split.name: split for split in folders_in(labels)} if labels else {},
-        inner,
-        {root.resolve().name: root},
-        {split.name: split for split in folders_in(root)},
-    ):
-        if found := {name: path for name, path in folders.items() if path and label_files(path)}:
-            return found
-    return {}
-
-
-def read_data_set(root: Path, options: Options, found: Sheet | None) -> Sheet:
-    folders = label_folders(root)
-    if len(folders) == 1 and options.split is None:
-        return read_labels(next(iter(folders.values())), options)
-    stems = {name: [path.stem for path in label_files(folder)] for name, folder in folders.items()}
-    split = choose_split(stems, root, options, found)
-    if split is None:
-        raise InputError(
-            "split", f"{root} has the splits {', '.join(folders)}: pick one with --split."
-        )
-    sheet = read_labels(folders[split], options)
-    if options.split is None:
-        sheet.note("split", f"Took the split {split} of {root}.")
-    return sheet
-
-
-def read_labels(folder: Path, options: Options) -> Sheet:
-    text = TextRows(label_files(folder))
+def read_labels(text: TextRows, folder: Path, options: Options) -> Sheet:
     width = np.array([len(row) for row in text.rows], int)
-    if len(width) and (width == 6).all():
-        message = f"{text.place(0)}: rows of six numbers are predictions. Give the labels first."
-        raise InputError("swapped", message)
     for row in np.flatnonzero((width < 5) | (width % 2 == 0))[:1]:
         raise text.refuse(row, ROW)
     numbers, start = text.numbers(text.rows, ROW), offsets(width)[:-1]
@@ -88,15 +54,15 @@ def read_labels(folder: Path, options: Options) -> Sheet:
         [],
         text.file_of_rows(),
         index.astype(int),
-        boxes_from(boxes, "cxcywh"),
+        four_rows(boxes),
         text.place,
+        Reading("cxcywh", "fractions"),
         columns={"outline": outline},
-        relative=True,
         lists_images=False,
     )
     name_classes(sheet, folder, options)
     note_rejected_files(sheet, boxes, width)
-    return with_images(sheet, folder, options)
+    return sheet
 
 
 def around_polygons(numbers: Floats, start: Ints, points: Ints) -> Floats:
@@ -131,20 +97,3 @@ def note_rejected_files(sheet: Sheet, boxes: Floats, width: Ints) -> None:
             f"Ultralytics skips or misreads {files} with values outside 0 to 1, or with both boxes"
             f" and polygons (first: {sheet.place(rows[0])}). They are scored here as written.",
         )
-
-
-def with_images(sheet: Sheet, folder: Path, options: Options) -> Sheet:
-    """The images are in the labels' folder, or where `images` replaces `labels` in its path."""
-    stated = stated_sizes(options)
-    if isinstance(stated, list):
-        return sheet
-    parts = folder.absolute().parts
-    places = [folder]
-    for index in (index for index, part in enumerate(parts) if part.lower() == "labels"):
-        if images := folder_named(Path(*parts[:index]), "images"):
-            places.insert(0, images.joinpath(*parts[index + 1 :]))
-    for place in filter(Path.is_dir, places):
-        if paths := files_in(place, *IMAGE_SUFFIXES):
-            listed = [stated._replace(name=p.name) for p in paths] if stated else measure(paths)
-            return with_sizes(sheet, listed, str(place))
-    return sheet

@@ -7,7 +7,7 @@ from mapdiff.core.protocol import CONVENTIONS
 from mapdiff.protocols import Named
 from mapdiff.protocols.catalogue import preset_names
 from mapdiff.protocols.presets import TOOLS, Tool
-from mapdiff.protocols.signature import accepted, differences, override, signature, spell
+from mapdiff.protocols.signature import accepted, overrides, signature, spell
 from mapdiff.render.document import Cell, Document, Items, Table, Text
 
 CHECKED = {"live": "live tool", "recorded": "recorded values", "source": "source only"}
@@ -20,7 +20,7 @@ def descriptions(tool: Tool) -> list[str]:
         return [tool.about + (f" ({releases[0][0]})" if releases[0][0] else "")]
     lines = [f"{tool.about}, from {releases[0][0]}"]
     for (_, before), (first, rules) in pairwise(releases):
-        changes = ", ".join(override(rules, name) for name in differences(before, rules))
+        changes = ", ".join(overrides(before, rules))
         lines.append(f"From {first}: {changes}")
     return lines[::-1]
 

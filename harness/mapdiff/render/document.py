@@ -3,8 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from mapdiff.core.messages import Finding
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_FINDINGS = 6
 
@@ -21,6 +25,12 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """With the first column as the index."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=list(self.columns)).set_index(self.columns[0])
 
     def is_numeric(self, column: int) -> bool:
         return not any(isinstance(row[column], str) and row[column] for row in self.rows)

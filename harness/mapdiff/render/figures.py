@@ -29,10 +29,12 @@ COLOURS = {
 class Plot(Figure):
     """A figure that shows in a notebook without pyplot, and so without its global state."""
 
-    def _repr_png_(self) -> bytes:
+    def png(self) -> bytes:
         picture = io.BytesIO()
-        self.savefig(picture, format="png")
+        self.savefig(picture, format="png", metadata={"Software": None})
         return picture.getvalue()
+
+    _repr_png_ = png
 
 
 def new_plot(width: float, height: float, columns: int = 1) -> tuple[Plot, list[Axes]]:

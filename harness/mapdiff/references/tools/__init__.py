@@ -1,4 +1,4 @@
-"""One adapter a tool: `version()` imports it, and `evaluate(dataset, results)` scores COCO data.
+"""One adapter a tool: `evaluate(dataset, results)` scores COCO data, and `set_up()` may ready it.
 
 Adapters use nothing of mapdiff's core, so that a fault there cannot hide by being on both sides.
 """
@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
+
+TWELVE = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl".split()
 
 
 @dataclass

@@ -1,30 +1,21 @@
 """pycocotools, used as its own example uses it."""
 
-from importlib import metadata
+from importlib import import_module
 from typing import Any
 
-from mapdiff.references.tools import Answer, Json, defined
-
-TWELVE = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl".split()
-
-
-def version() -> str:
-    import pycocotools.cocoeval  # noqa: F401
-
-    return metadata.version("pycocotools")
+from mapdiff.references.tools import TWELVE, Answer, Json, defined
 
 
 def evaluate(dataset: Json, results: list[Json]) -> Answer:
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
-    truth: Any = COCO()
+    truth = import_module("pycocotools.coco").COCO()
     truth.dataset = dataset
     truth.createIndex()
-    return summarise(COCOeval(truth, truth.loadRes(results), "bbox"))
+    return summarise(import_module("pycocotools.cocoeval").COCOeval, truth, results)
 
 
-def summarise(run: Any) -> Answer:
+def summarise(evaluator: Any, truth: Any, results: list[Json]) -> Answer:
+    """The steps that its rewrites share."""
+    run = evaluator(truth, truth.loadRes(results), "bbox")
     run.evaluate()
     run.accumulate()
     run.summarize()

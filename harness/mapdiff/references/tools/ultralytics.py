@@ -6,14 +6,18 @@ suppression, which need images and a network. So they are redone here, in plain 
 
 import inspect
 import math
+import os
 import re
+import sys
 from collections import Counter
 from functools import cache
 from importlib import import_module
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import MagicMock, patch
 
 import numpy as np
 
@@ -22,15 +26,47 @@ from mapdiff.references.tools import Answer, Json, by_image, corners
 Scene = tuple[Any, Any]  # tensors with rows of x1, y1, x2, y2, score, class; and class, x1 ... y2
 
 
-def version() -> str:
+# Old releases import these on the way to their metrics, for plots, logs and telemetry.
+BYSTANDERS = {
+    *"IPython cpuinfo git hub_sdk hydra omegaconf pkg_resources scipy seaborn".split(),
+    *"sentry_sdk tensorboard thop tqdm".split(),
+}
+
+
+class Bystanders:
+    """An import finder of last resort, so that such a release needs no packages of its own."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        asker = next(
+            frame
+            for frame, _ in walk_stack(sys._getframe(1))
+            if "importlib" not in frame.f_code.co_filename
+        )
+        is_asked_by_tool = asker.f_globals["__name__"].partition(".")[0] == "ultralytics"
+        if is_asked_by_tool and name.partition(".")[0] in BYSTANDERS:
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> Any:
+        return MagicMock(__path__=[], __spec__=spec, parse_version=numbers_of)
+
+    def exec_module(self, module: Any) -> None:
+        pass
+
+
+def set_up() -> None:
     if not hasattr(np, "trapz"):
         np.trapz = np.trapezoid  # type: ignore[attr-defined]  # the name that old releases call
-    validator()
-    return str(import_module("ultralytics").__version__)
+    os.environ["HOME"] = os.environ["USERPROFILE"] = os.getcwd()  # they rewrite settings there
+    sys.meta_path.append(Bystanders())
+
+
+def numbers_of(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
 def released_before(*numbers: int) -> bool:
-    return tuple(map(int, re.findall(r"\d+", version())[:3])) < numbers
+    return numbers_of(import_module("ultralytics").__version__) < numbers
 
 
 def module(new: str, old: str) -> Any:
@@ -44,9 +80,12 @@ def validation() -> Any:
 @cache
 def validator() -> Any:
     kind = validation().DetectionValidator
-    if find_spec("ultralytics.engine"):
+    if not released_before(8, 1):
         return kind(save_dir=Path.cwd(), args={"plots": False})
-    return kind(save_dir=Path.cwd())
+    # The first releases want a model's whole configuration. Matching reads only the thresholds.
+    bare = kind.__new__(kind)
+    bare.iouv = import_module("torch").linspace(0.5, 0.95, 10)
+    return bare
 
 
 def evaluate(dataset: Json, results: list[Json]) -> Answer:

@@ -1,0 +1,64 @@
+"""Which conventions account for a disagreement on a scene."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from mapdiff.backends import BUILT_IN
+from mapdiff.core.protocol import CONVENTIONS, Cap, Protocol
+from mapdiff.divergence.evaluators import Evaluator
+from mapdiff.divergence.observation import Observation, observe
+from mapdiff.divergence.probes import all_probes
+from mapdiff.divergence.scene import Gap, Scene
+from mapdiff.protocols.signature import choices, differences, spell
+
+USUAL: dict[str, list[Any]] = {
+    "backend": list(BUILT_IN),
+    "cap": [None, Cap(100), Cap(300), Cap(300, grows=True)],
+    "min_score": [None],
+}
+
+
+class Cause(NamedTuple):
+    convention: str
+    a: str
+    b: str
+
+
+def values_of(name: str) -> list[Any]:
+    return list(choices(name) or USUAL.get(name, []))
+
+
+def neighbours(protocol: Protocol) -> Iterator[Protocol]:
+    """Every protocol that differs in one convention."""
+    for name in CONVENTIONS:
+        others = (value for value in values_of(name) if value != getattr(protocol, name))
+        yield from (replace(protocol, **{name: value}) for value in others)
+
+
+def responsible(a: Evaluator, b: Evaluator, scene: Scene, gap: Gap) -> list[Cause]:
+    """The fewest conventions that take one side to the other's value. None may do so."""
+    if a.protocol is None or (a.is_black_box and not b.is_black_box):
+        if b.protocol is None:
+            return []
+        mirrored = responsible(b, a, scene, gap._replace(a=gap.b, b=gap.a))
+        return [Cause(name, of_a, of_b) for name, of_b, of_a in mirrored]
+    start, goal = (
+        a.protocol,
+        Observation(scene, {gap.metric: gap.b}, tolerance=min(1e-6, gap.size / 2)),
+    )
+    if b.protocol and goal.fits(b.protocol):
+        end = b.protocol
+        for name in differences(start, end):
+            if goal.fits(nearer := replace(end, **{name: getattr(start, name)})):
+                end = nearer
+    else:
+        fitting = [other for other in neighbours(start) if goal.fits(other)]
+        if not fitting:
+            return []
+        # One scene may fit several changes by chance. The probes say which is the real one.
+        seen = [o for probe in all_probes([start]) if len(probe) < 9 and (o := observe(b, probe))]
+        end = max(fitting, key=lambda other: sum(o.fits(other) for o in seen))
+        if any(o.fits(start) and not o.fits(end) for o in seen):
+            return []
+    return [Cause(name, spell(start, name), spell(end, name)) for name in differences(start, end)]

@@ -1,0 +1,184 @@
+"""Anything that scores COCO data: a protocol, a live tool, a user's function or a command."""
+
+import contextlib
+import io
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from mapdiff.analysis.evaluate import Metrics, evaluate
+from mapdiff.core.messages import InputError
+from mapdiff.core.protocol import Protocol
+from mapdiff.protocols import Named, Spec, resolve
+from mapdiff.readers.load import load
+from mapdiff.readers.to_coco import Json
+from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
+
+Function = Callable[[Json, list[Json]], Any]
+Side = Spec | Function
+
+LIVE = "live:"
+FUNCTION = re.compile(r"(?P<module>[\w.]+|[^\s,=]+\.py):(?P<name>[A-Za-z_][\w.]*)")
+COMMAND_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """Call it with a COCO data set and a results list. It raises ToolFailed if it has no answer."""
+
+    name: str
+    function: Callable[[Json, list[Json]], Metrics]
+    named: Named | None = None  # the protocol that it is, or for a live tool that it should follow
+    is_black_box: bool = True
+
+    def __call__(self, dataset: Json, results: list[Json]) -> Metrics:
+        return self.function(dataset, results)
+
+    @property
+    def protocol(self) -> Protocol | None:
+        return self.named.protocol if self.named else None
+
+    def tolerance(self, value: float) -> float:
+        """A function's value that float32 holds exactly was probably computed in it."""
+        if self.named:
+            return 1e-6 if self.named.tool and self.named.tool.float32 else 1e-9
+        return 1e-6 if float(np.float32(value)) == value else 1e-9
+
+
+@contextlib.contextmanager
+def evaluator(side: Side) -> Iterator[Evaluator]:
+    """From a protocol, `live:TOOL[@RELEASE]`, `module:function`, a command, or a function."""
+    if callable(side):
+        name = getattr(side, "__qualname__", type(side).__name__)
+        yield Evaluator(f"{side.__module__}:{name}", guarded(side))
+    elif isinstance(side, str) and side.lower().startswith(LIVE):
+        with live_tool(side) as tool:
+            yield tool
+    elif isinstance(side, str) and (match := FUNCTION.fullmatch(side)):
+        yield Evaluator(side, guarded(imported(match["module"], match["name"])))
+    elif isinstance(side, str) and is_command(side):
+        yield Evaluator(side, guarded(command(side)))
+    else:
+        yield of_protocol(side)
+
+
+def of_protocol(spec: Spec) -> Evaluator:
+    named = resolve(spec)
+
+    def score(dataset: Json, results: list[Json]) -> Metrics:
+        return evaluate(load(dataset, results, as_is=True), named).metrics
+
+    return Evaluator(named.name, score, named, is_black_box=False)
+
+
+@contextlib.contextmanager
+def live_tool(side: str) -> Iterator[Evaluator]:
+    asked = resolve(side[len(LIVE) :])
+    if not asked.tool or not asked.tool.runs_live or asked.overridden:
+        raise InputError("protocol", f"{asked.name} is no tool that mapdiff can run live.")
+    with contextlib.ExitStack() as stack:
+        try:
+            reference = stack.enter_context(Reference(asked.tool.name, asked.release))
+        except (NotInstalled, ToolFailed) as error:
+            raise InputError("not-installed", f"{asked.name} cannot be run. {error}") from None
+
+        def score(dataset: Json, results: list[Json]) -> Metrics:
+            answer = reference.evaluate(dataset, results)
+            return answer.with_ties_settled or answer.metrics
+
+        yield Evaluator(side, score, resolve(f"{asked.tool.name}@{reference.version}"))
+
+
+def imported(module: str, name: str) -> Function:
+    """As `python -m` and `python file.py` would find it."""
+    is_file = module.endswith(".py") and Path(module).is_file()
+    folder = str(Path(module).parent.absolute() if is_file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            holder = import_module(Path(module).stem if is_file else module)
+        function = attrgetter(name)(holder)
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise InputError("function", f"{module}:{name} cannot be imported ({reason}).") from None
+    if not callable(function):
+        raise InputError("function", f"{module}:{name} is not a function.")
+    return function
+
+
+def is_command(text: str) -> bool:
+    first, *rest = text.split() or [""]
+    return not re.search("[,@]", first) and bool(rest or "/" in first) and rest[:1] != [","]
+
+
+def command(text: str) -> Function:
+    """The two paths go where {gt} and {dt} stand, or else last. No shell is involved."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise InputError("function", f"The command {text} cannot be split: {error}.") from None
+    if not shutil.which(words[0]):
+        raise InputError("function", f"There is no program called {words[0]}.")
+    words += ["{gt}", "{dt}"] * ("{gt}" not in text)
+
+    def run(dataset: Json, results: list[Json]) -> Any:
+        with TemporaryDirectory(prefix="mapdiff-") as folder:
+            gt, dt = Path(folder, "gt.json"), Path(folder, "dt.json")
+            gt.write_text(json.dumps(dataset))
+            dt.write_text(json.dumps(results))
+            done = subprocess.run(
+                [word.replace("{gt}", str(gt)).replace("{dt}", str(dt)) for word in words],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=COMMAND_SECONDS,
+            )
+        if done.returncode:
+            raise RuntimeError(done.stderr.strip().rpartition("\n")[2] or f"exit {done.returncode}")
+        output = done.stdout.strip()
+        start = max(output.rfind("\n{"), 0) if output.endswith("}") else output.rfind("\n") + 1
+        return json.loads(output[start:])
+
+    return run
+
+
+def guarded(function: Function) -> Callable[[Json, list[Json]], Metrics]:
+    """Quiet, with metrics under mapdiff's names, and with any exception turned into ToolFailed."""
+
+    def score(dataset: Json, results: list[Json]) -> Metrics:
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                return metrics_from(function(dataset, results))
+        except (Exception, SystemExit) as error:
+            raise ToolFailed(f"It raised {type(error).__name__}: {error}") from error
+
+    return score
+
+
+def metrics_from(returned: Any) -> Metrics:
+    """A bare number is AP50. Tools write an undefined value as -1 or NaN."""
+    metrics: Metrics = {}
+    for key, value in returned.items() if isinstance(returned, Mapping) else [("AP50", returned)]:
+        name = re.sub(r"[\W_]|0(?=\.)", "", str(key).lower()).removeprefix("m")
+        if name in ("ap", "ap5095", "ap595"):
+            key = "AP"
+        elif re.fullmatch(r"ap[1-9]\d?", name):
+            key = name.upper().ljust(4, "0")
+        elif not re.fullmatch(r"A[PR]\w{1,4}|[PR]", str(key)):
+            continue
+        metrics[key] = float(value) if value is not None and float(value) >= 0 else None
+    return metrics

@@ -1,0 +1,235 @@
+"""Naming the conventions of an evaluator from its answers alone."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from mapdiff.analysis.shown import Shown
+from mapdiff.core.messages import InputError, counted
+from mapdiff.core.metrics import headline
+from mapdiff.core.protocol import CONVENTIONS, Protocol
+from mapdiff.divergence.blame import neighbours
+from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
+from mapdiff.divergence.divergence import Divergence
+from mapdiff.divergence.evaluators import Evaluator, Side, evaluator, of_protocol
+from mapdiff.divergence.fit import Observe, best_of, fit_probes, improve, measure_limits, misses
+from mapdiff.divergence.observation import Observation, is_plain_ap, observe
+from mapdiff.divergence.scene import Gap, Scene
+from mapdiff.divergence.search import Stop, explore
+from mapdiff.divergence.shrink import shrink
+from mapdiff.protocols import Named, all_presets
+from mapdiff.protocols.presets import TEN
+from mapdiff.protocols.signature import differences, overrides, signature, spell
+from mapdiff.render.document import Document, Items, Table, Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mapdiff.render.figures import Plot
+
+OPEN = {
+    "score_tie": "It orders equal scores in no way that a protocol does, as an unstable sort would.",
+    "iou_tie": "It settles equal IoUs in no way that a protocol does, as an unstable sort would.",
+    "arithmetic": "An IoU on a threshold can fall either way where float32 cannot hold the corners.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fingerprint(Shown):
+    name: str
+    protocol: Protocol
+    nearest: Named
+    scenes: int  # random ones, on which the protocol was confirmed
+    open: list[str]  # conventions on which scenes that hinge were left out
+    counterexample: Divergence | None
+
+    @property
+    def exact(self) -> bool:
+        return self.counterexample is None
+
+    @property
+    def signature(self) -> str:
+        return signature(self.protocol)
+
+    @property
+    def differences(self) -> list[str]:
+        """The overrides that turn the nearest preset into this protocol."""
+        return overrides(self.nearest.protocol, self.protocol)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "signature": self.signature,
+            "exact": self.exact,
+            "nearest": self.nearest.name,
+            "differences": self.differences,
+            "conventions": {name: spell(self.protocol, name) for name in CONVENTIONS},
+            "open": self.open,
+            "scenes": self.scenes,
+            "counterexample": self.counterexample and self.counterexample.to_dict(),
+        }
+
+    def table(self) -> Table:
+        rows = [
+            [name, ours, theirs if theirs != ours else ""]
+            for name in CONVENTIONS
+            if name != "extras"
+            for ours, theirs in [(spell(self.protocol, name), spell(self.nearest.protocol, name))]
+        ]
+        table = Table(["convention", "found", f"in {self.nearest.name}"], rows)
+        return table if self.differences else Table(table.columns[:2], [row[:2] for row in rows])
+
+    def document(self) -> Document:
+        like = ",".join([self.nearest.name, *self.differences])
+        verdict = (
+            f"{self.name} behaves as {like}, confirmed on {counted(self.scenes, 'random scene')}."
+        )
+        if self.counterexample:
+            verdict = (
+                f"No protocol reproduces {self.name}, which probably has a bug. Nearest: {like}."
+            )
+        return [
+            Text(verdict),
+            self.table(),
+            Items(
+                "Signature", [("exact" if self.exact else "nearest", self.signature)], literal=True
+            ),
+            Items("Not reproduced", [(name, OPEN[name]) for name in self.open]),
+            *(self.counterexample.document()[:-1] if self.counterexample else []),
+        ]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return self.table().to_pandas()
+
+    def plot(self) -> "Plot":
+        """The scene that defeats the signature, if there is one."""
+        sides = of_protocol(self.protocol), of_protocol(self.nearest)
+        return (self.counterexample or Divergence(*sides, self.scenes, [], 0)).plot()
+
+
+def fingerprint(
+    side: Side, *, scenes: int = 300, seconds: float = 60, seed: int = 0, tolerance: float = 1e-6
+) -> Fingerprint:
+    """Probe a function, a command or a live tool, and find the protocol that reproduces it.
+
+    The fit is then tried on `scenes` random scenes, or for `seconds`, and mended where it fails.
+    """
+    with evaluator(side) as black_box:
+        seen: list[Observation] = []
+
+        @cache
+        def look(scene: Scene) -> Observation | None:
+            observation = observe(black_box, scene, tolerance)
+            seen.extend([observation] if observation else [])
+            return observation
+
+        start = measure_limits(look, Protocol(iou=thresholds_of(black_box)))
+        protocol = fit_probes(look, start)
+        seen.sort(key=lambda observation: len(observation.scene))
+        protocol, nearest = nearest_preset(improve(protocol, seen), seen)
+        protocol, confirmed = confirm(look, protocol, seen, scenes, seconds, seed)
+        while any(not o.hinges_on(protocol) for o in misses(protocol, seen)):
+            # Nothing fits, so settle for what misses least.
+            if (closer := best_of(iter([protocol, *neighbours(protocol)]), seen)) == protocol:
+                break
+            protocol = closer
+        protocol, nearest = nearest_preset(protocol, seen)
+        missed = misses(protocol, seen)
+        loose = {name for o in missed for name in sorted(o.hinges_on(protocol))[-1:]}
+        defeating = [o for o in missed if not o.hinges_on(protocol)]
+        case = counterexample(look, black_box, protocol, nearest, defeating) if defeating else None
+        return Fingerprint(
+            black_box.name, protocol, nearest, confirmed, sorted(loose) * (not case), case
+        )
+
+
+def thresholds_of(black_box: Evaluator) -> tuple[float, ...]:
+    names = list(filter(is_plain_ap, metrics_on_perfect(black_box)))
+    if not names:
+        raise InputError(
+            "function", f"{black_box.name} must report AP50, AP, or AP at some threshold."
+        )
+    if "AP" in names:
+        return TEN
+    return (0.5,) if "AP50" in names else tuple(sorted(int(name[2:]) / 100 for name in names))
+
+
+def confirm(
+    look: Observe,
+    protocol: Protocol,
+    seen: list[Observation],
+    count: int,
+    seconds: float,
+    seed: int,
+) -> tuple[Protocol, int]:
+    """Each random scene joins the evidence. One that the protocol misses may lead to a better one."""
+    confirmed = 0
+    hopeless = any(not o.hinges_on(protocol) for o in misses(protocol, seen))
+    tried: set[frozenset[str]] = set()
+
+    def visit(scene: Scene) -> float | None:
+        nonlocal protocol, confirmed
+        if (observation := look(scene)) is None:
+            return None
+        if not observation.fits(protocol):
+            hinges = frozenset(observation.hinges_on(protocol))
+            if hinges not in tried:
+                protocol = improve(protocol, seen, pairs=not hinges)
+            if not observation.fits(protocol):
+                if not hinges:
+                    raise Stop
+                tried.add(hinges)
+                return None
+        confirmed += 1
+        return 0.0
+
+    explore(visit, 0 if hopeless else count, seconds, seed)
+    return protocol, confirmed
+
+
+def nearest_preset(protocol: Protocol, seen: list[Observation]) -> tuple[Protocol, Named]:
+    """The closest preset, and the protocol with that preset's value wherever the evidence allows."""
+    kept = [observation for observation in seen if observation.fits(protocol)]
+
+    @cache
+    def allows(candidate: Protocol) -> bool:
+        spoilt = next((o for o in kept if not o.fits(candidate)), None)
+        if spoilt:
+            kept.insert(0, kept.pop(kept.index(spoilt)))
+        return spoilt is None
+
+    def toward(preset: Protocol, name: str, start: Protocol = protocol) -> Protocol:
+        return replace(start, **{name: getattr(preset, name)})
+
+    def distance(named: Named) -> tuple[int, bool]:
+        if allows(named.protocol):
+            return -1, headline(named.protocol) != headline(protocol)
+        names = differences(protocol, named.protocol)
+        return sum(not allows(toward(named.protocol, name)) for name in names), False
+
+    nearest = min(all_presets(), key=distance)
+    if allows(nearest.protocol):
+        return nearest.protocol, nearest
+    for name in differences(protocol, nearest.protocol):
+        if allows(candidate := toward(nearest.protocol, name, protocol)):
+            protocol = candidate
+    return protocol, nearest
+
+
+def counterexample(
+    look: Observe,
+    black_box: Evaluator,
+    protocol: Protocol,
+    preset: Named,
+    defeating: list[Observation],
+) -> Divergence:
+    def defeats(scene: Scene) -> bool:
+        seen = look(scene)
+        return seen is not None and not seen.fits(protocol) and not seen.hinges_on(protocol)
+
+    scene = shrink(min((o.scene for o in defeating), key=len), defeats, SHRINKING_SECONDS)
+    seen = look(scene)
+    assert seen
+    ours = seen.under(protocol)
+    gaps = [Gap.between(name, theirs, ours[name]) for name, theirs in seen.metrics.items()]
+    nearest = of_protocol(",".join([preset.name, *overrides(preset.protocol, protocol)]))
+    return Divergence(black_box, nearest, 1, [], 0, scene, max(gaps, key=lambda gap: gap.size))

@@ -1,0 +1,74 @@
+"""What a black box gave on a scene, and whether a protocol gives the same."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mapdiff.analysis.evaluate import Metrics, score
+from mapdiff.core.metrics import metric_name
+from mapdiff.core.pipeline import Pipeline
+from mapdiff.core.protocol import Protocol
+from mapdiff.divergence.evaluators import Evaluator
+from mapdiff.divergence.scene import Scene
+from mapdiff.protocols import Named
+from mapdiff.readers.load import load
+from mapdiff.references.reference import ToolFailed
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    scene: Scene
+    metrics: Metrics
+    tolerance: float = 1e-6
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(load(*self.scene.to_coco(), as_is=True))
+
+    def under(self, protocol: Protocol) -> Metrics:
+        if all(map(is_plain_ap, self.metrics)):
+            protocol = replace(protocol, extras=())
+        return score(self.pipeline, Named("", protocol)).metrics
+
+    def fits(self, protocol: Protocol) -> bool:
+        """Where the protocol finds no object to count, anything does."""
+        ours = self.under(protocol)
+        for name, theirs in self.metrics.items():
+            if name not in ours:
+                return False
+            if (value := ours[name]) is not None and (
+                theirs is None or abs(value - theirs) > self.tolerance
+            ):
+                return False
+        return True
+
+    def hinges_on(self, protocol: Protocol) -> set[str]:
+        """Conventions that a tool may leave to its sort or its caller, and that this scene feels."""
+        detections = self.pipeline.detections(protocol)
+        images = self.pipeline.image_ranges[0]
+        pairs = self.pipeline.pairs(protocol, images, protocol.iou[0] * 0.999)
+        overlaps = np.sort(pairs.detection * 2 + pairs.overlap)
+        on_threshold = (np.abs(pairs.overlap[:, None] - protocol.iou) < 1e-5).any()
+        felt = {
+            "score_tie": len(np.unique(detections.score.astype(np.float32))) < len(detections),
+            "iou_tie": (np.diff(overlaps) < 1e-6).any(),
+            "arithmetic": on_threshold and not self.scene.is_exact,
+        }
+        return {name for name in felt if felt[name]}
+
+
+def is_plain_ap(name: str) -> bool:
+    return name == "AP" or (name[2:].isdigit() and name == metric_name(int(name[2:]) / 100))
+
+
+def observe(black_box: Evaluator, scene: Scene, tolerance: float = 1e-6) -> Observation | None:
+    """None for a scene with no object to count, or on which it raises."""
+    if not scene.has_counted_object:
+        return None
+    try:
+        metrics = black_box(*scene.to_coco())
+    except ToolFailed:
+        return None
+    names = [name for name in ("AP50", "AP") if name in metrics] or filter(is_plain_ap, metrics)
+    return Observation(scene, {name: metrics[name] for name in names}, tolerance)

@@ -1,0 +1,70 @@
+"""Findings about what a real tool would do with this data that its preset does not."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mapdiff.backends import find_backend
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.messages import Finding, counted
+from mapdiff.core.metrics import class_metrics, headline, mean_over_classes
+from mapdiff.core.pipeline import Pipeline
+from mapdiff.core.protocol import Cap, Protocol
+from mapdiff.protocols import Named
+from mapdiff.protocols.presets import PYCOCOTOOLS
+
+
+def quirks_of(pipeline: Pipeline, rows: list[Named]) -> Iterator[Finding]:
+    tools = [(row.tool.name, row) for row in rows if row.tool]
+    for tool, row in tools:
+        if failure := failure_of(tool, pipeline, row.protocol):
+            yield Finding("tool-fails", f"The real {tool} {failure}. This is what its rules imply.")
+    for row in [row for tool, row in tools if tool in ("coco", "pycocotools")][:1]:
+        yield from pycocotools_faults(pipeline, row)
+
+
+def failure_of(tool: str, pipeline: Pipeline, protocol: Protocol) -> str | None:
+    if tool in ("pycocotools", "lvis") and not len(pipeline.data.detections):
+        return "raises an error on empty results"
+    if tool == "pycocotools" and protocol.cap != Cap(100):
+        return "prints an AP of -1 when the cap is not 100"
+    if tool == "detectron2-voc12":
+        curves = pipeline.curves(protocol, ("",), 0)
+        if curves.ranked[curves.objects == 0].any():
+            return "prints NaN, since a class has detections but no counted objects"
+    if tool == "cartucho":
+        verdicts = pipeline.verdicts(protocol, ("",))[0]
+        excused = verdicts.place[verdicts.excused != 0]
+        if np.isin(excused, verdicts.ranking.class_start).any():
+            return "divides by zero, since a class's best detection is on a difficult object"
+    return None
+
+
+def pycocotools_faults(pipeline: Pipeline, row: Named) -> Iterator[Finding]:
+    def value(protocol: Protocol) -> float | None:
+        by_class = class_metrics(pipeline, protocol, find_backend(protocol.backend))
+        return mean_over_classes(by_class[headline(protocol)])
+
+    if reasons := list(traps(pipeline.data)):
+        faulty = value(
+            replace(row.protocol, ids=PYCOCOTOOLS.ids, degenerate=PYCOCOTOOLS.degenerate)
+        )
+        sound = value(replace(row.protocol, ids="unused", degenerate="ignore-objects"))
+        if faulty is not None and sound is not None and faulty != sound:
+            numbers = f"{headline(row.protocol)} {faulty:.4f} here, where coco gives {sound:.4f}"
+            yield Finding(
+                "pycocotools-differs", f"pycocotools prints {numbers}: {'; '.join(reasons)}."
+            )
+
+
+def traps(data: Dataset) -> Iterator[str]:
+    objects, area = data.objects, data.detections.boxes.area
+    if (objects.id == 0).any():
+        yield "it takes a match to annotation id 0 for a miss"
+    if repeats := np.count_nonzero(objects.last_with_id != objects.position):
+        yield f"it replaces {counted(repeats, 'annotation')} by a later one with the same id"
+    if odd := np.count_nonzero((area < 0) | (area > 1e10)):
+        yield f"it ignores {counted(odd, 'detection')} of impossible area"
+    if (np.diff(data.images.id_rank) < 0).any():
+        yield "it orders tied scores by image ids sorted as text"

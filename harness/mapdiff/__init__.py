@@ -25,6 +25,9 @@ _HOMES = {
     "diverge": "divergence.diverge",
     "fingerprint": "divergence.fingerprint",
     "evaluator": "divergence.evaluators",
+    "explain": "analysis.explain",
+    "identify": "analysis.identify",
+    "rank": "analysis.rank",
     "load": "readers.load",
     "register_backend": "backends",
 }
@@ -35,6 +38,9 @@ if TYPE_CHECKING:
     from mapdiff.analysis.compare import compare as compare
     from mapdiff.analysis.evaluate import Result as Result
     from mapdiff.analysis.evaluate import evaluate as evaluate
+    from mapdiff.analysis.explain import explain as explain
+    from mapdiff.analysis.identify import identify as identify
+    from mapdiff.analysis.rank import rank as rank
     from mapdiff.backends import register_backend as register_backend
     from mapdiff.core.curves import Curve as Curve
     from mapdiff.core.dataset import Dataset as Dataset

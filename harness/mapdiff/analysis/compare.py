@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.evaluate import Result, score
@@ -19,9 +20,9 @@ from mapdiff.render.results import results_document
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
     from mapdiff.analysis.verify import Verification
+    from mapdiff.render.figures import Plot
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +43,18 @@ class Comparison(Shown):
     def __getitem__(self, key: int | str) -> Result:
         return self.results[key] if isinstance(key, int) else {r.protocol: r for r in self}[key]
 
+    def widest_gap(self) -> tuple[Result, Result, str] | None:
+        """The higher result, the lower, and the headline metric of which they are farthest apart."""
+        gaps = [
+            (high - low, one, other, metric)
+            for metric in dict.fromkeys(result.headline for result in self)
+            for one, other in permutations(self.results, 2)
+            if (high := one.metrics.get(metric)) is not None
+            and (low := other.metrics.get(metric)) is not None
+            and high > low
+        ]
+        return max(gaps, key=lambda gap: gap[0])[1:] if gaps else None
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "results": [result.to_dict() for result in self],
@@ -58,7 +71,7 @@ class Comparison(Shown):
             return pd.concat([result.to_pandas() for result in self], keys=names)
         return pd.DataFrame([result.metrics for result in self], index=names, dtype=float)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Plot":
         """AP and AP50 under each protocol."""
         from mapdiff.render.plots import plot_comparison
 
@@ -79,16 +92,24 @@ def compare(
     *,
     backends: bool = False,
     verify: bool = False,
+    interval: bool = False,
+    resamples: int = 1000,
+    seed: int = 0,
 ) -> Comparison:
     """Score the data under each protocol, by default the five best known.
 
     With `backends`, each protocol (by default `coco` alone) is followed by its own points scored
-    with every other backend. With `verify`, the real tools are run on the same data.
+    with every other backend. With `verify`, the real tools are run on the same data. With
+    `interval`, each headline metric gets a 95% interval from resampling the images.
     """
     asked = resolve_all(protocols or ("coco" if backends else None))
     rows = [row for named in asked for row in with_each_backend(named)] if backends else asked
     pipeline = Pipeline(data)
     results = [score(pipeline, named) for named in track(rows, "Scoring")]
+    if interval:
+        from mapdiff.analysis.bootstrap import with_interval
+
+        results = [with_interval(pipeline, result, resamples, seed) for result in results]
     findings = [*notes_on(pipeline, rows), *(f for result in results for f in result.findings)]
     verification = None
     if verify:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
 from mapdiff.backends import find_backend
+from mapdiff.core.arrays import Floats
 from mapdiff.core.dataset import Dataset
 from mapdiff.core.messages import Finding
-from mapdiff.core.metrics import ByClass, class_metrics, headline, mean_over_classes
-from mapdiff.core.pipeline import Pipeline
+from mapdiff.core.metric_names import headline
+from mapdiff.core.metrics import ByClass, by_threshold, class_metrics, mean_over_classes
+from mapdiff.core.pipeline import ANY_SIZE, Pipeline
 from mapdiff.core.protocol import Protocol
 from mapdiff.protocols import Named, Spec, resolve
 from mapdiff.protocols.signature import signature
@@ -19,7 +21,8 @@ from mapdiff.render.results import results_document
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
+
+    from mapdiff.render.figures import Plot
 
 Metrics = dict[str, float | None]
 
@@ -32,6 +35,7 @@ class Result(Shown):
     classes: tuple[str, ...]
     by_class: ByClass
     findings: tuple[Finding, ...]
+    interval: tuple[float, float] | None = None  # 95%, of the headline metric, if asked for
 
     @property
     def protocol(self) -> str:
@@ -63,7 +67,13 @@ class Result(Shown):
         return {name: dict(zip(self.by_class, row, strict=True)) for name, row in rows}
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("protocol", "signature", "metrics", "per_class")
+        names = (
+            "protocol",
+            "signature",
+            "metrics",
+            "per_class",
+            *["interval"] * bool(self.interval),
+        )
         return {name: getattr(self, name) for name in names}
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -72,7 +82,7 @@ class Result(Shown):
 
         return pd.DataFrame(self.by_class, index=pd.Index(self.classes, name="class"))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Plot":
         """The headline metric of the weakest classes."""
         from mapdiff.render.plots import plot_classes
 
@@ -87,9 +97,17 @@ def evaluate(data: Dataset, protocol: Spec = "coco") -> Result:
     return score(Pipeline(data), protocol)
 
 
+def by_class(pipeline: Pipeline, protocol: Protocol) -> ByClass:
+    return class_metrics(pipeline, protocol, find_backend(protocol.backend))
+
+
+def ap_by_threshold(pipeline: Pipeline, protocol: Protocol) -> Floats:
+    """Thresholds down, classes across."""
+    curves = pipeline.curves(protocol, ANY_SIZE, 0)
+    return by_threshold(find_backend(protocol.backend)(curves, protocol.tail), curves, protocol)
+
+
 def score(pipeline: Pipeline, protocol: Spec) -> Result:
     named = resolve(protocol)
-    by_class = class_metrics(pipeline, named.protocol, find_backend(named.protocol.backend))
-    return Result(
-        named, pipeline.data.classes, by_class, (*pipeline.data.findings, *named.findings)
-    )
+    values = by_class(pipeline, named.protocol)
+    return Result(named, pipeline.data.classes, values, (*pipeline.data.findings, *named.findings))

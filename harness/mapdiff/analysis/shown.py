@@ -1,9 +1,12 @@
 """What every verb's result can do: print itself, and show itself in a notebook."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mapdiff.render.document import Document
+
+if TYPE_CHECKING:
+    from mapdiff.render.figures import Plot
 
 
 class Shown(ABC):
@@ -13,6 +16,9 @@ class Shown(ABC):
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
+
+    def plot(self) -> "Plot":
+        raise NotImplementedError(f"A {type(self).__name__} has no plot.")
 
     def to_markdown(self) -> str:
         from mapdiff.render.markup import markdown

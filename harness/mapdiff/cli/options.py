@@ -1,12 +1,16 @@
 """Options that several commands share."""
 
 import json
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mapdiff.render.document import Document
+
+if TYPE_CHECKING:
+    from mapdiff.analysis.shown import Shown
+    from mapdiff.protocols import Named
 
 Command = Callable[..., Any]
 
@@ -90,3 +94,31 @@ def emit(form: str | None, document: Callable[[], Document], values: Callable[[]
         from mapdiff.render.terminal import show
 
         show(document())
+
+
+plot_option = click.option("--plot", metavar="FILE", help="Draw it to a PNG, SVG or PDF file.")
+resample_options = all_of(
+    click.option(
+        "--resamples",
+        type=click.IntRange(1),
+        default=1000,
+        show_default=True,
+        help="Of the images.",
+    ),
+    click.option(
+        "--seed", type=click.IntRange(0), default=0, show_default=True, help="Of the resamples."
+    ),
+)
+
+
+def resolved(protocols: Iterable[str]) -> "list[Named]":
+    """Commands call this first, so that a typo shows before a long read."""
+    from mapdiff.protocols import resolve
+
+    return [resolve(protocol) for protocol in protocols]
+
+
+def present(result: "Shown", form: str | None, plot: str | None = None) -> None:
+    if plot:
+        result.plot().save(plot)
+    emit(form, result.document, result.to_dict)

@@ -17,6 +17,7 @@ class Curve:
     score: Floats
     hit: Flags
     objects: int
+    place: Ints  # in the ranking of all classes
 
     @cached_property
     def recall(self) -> Floats:
@@ -121,5 +122,5 @@ def full_curve(
     hit[place] = (verdicts.hit[matched] & lane) != 0
     ranked[place] &= (verdicts.excused[matched] & lane) == 0
     ranked |= hit
-    score = verdicts.ranking.score[verdicts.ranking.row[start:stop][ranked]]
-    return Curve(score, hit[ranked], int(objects[label]))
+    score = verdicts.ranking.score[start:stop][ranked]
+    return Curve(score, hit[ranked], int(objects[label]), start + np.flatnonzero(ranked))

@@ -8,21 +8,14 @@ import numpy as np
 from mapdiff.core.arrays import Floats
 from mapdiff.core.curves import Curves
 from mapdiff.core.lanes import MOST_LANES, SIZES
+from mapdiff.core.metric_names import headline, metric_name, reports
 from mapdiff.core.parallel import run_all
 from mapdiff.core.peak_f1 import at_peak_f1
-from mapdiff.core.pipeline import Pipeline, Sizes
+from mapdiff.core.pipeline import ANY_SIZE, Pipeline, Sizes
 from mapdiff.core.protocol import Protocol
 
 Backend = Callable[[Curves, str], Floats]  # (curves, tail) to each curve's AP
 ByClass = dict[str, Floats]  # NaN where a class has no value
-
-
-def metric_name(threshold: float) -> str:
-    return f"AP{threshold * 100:.10g}"
-
-
-def headline(protocol: Protocol) -> str:
-    return "AP" if len(protocol.iou) > 1 else metric_name(protocol.iou[0])
 
 
 def mean_over_classes(values: Floats) -> float | None:
@@ -30,12 +23,18 @@ def mean_over_classes(values: Floats) -> float | None:
     return float(defined.mean()) if len(defined) else None
 
 
+def by_threshold(values: Floats, curves: Curves, protocol: Protocol) -> Floats:
+    """A value for each curve, as thresholds down and classes across."""
+    empty = 0.0 if protocol.empty_classes == "zero" else np.nan
+    return np.where(curves.objects > 0, values, empty).reshape(len(protocol.iou), -1)
+
+
 def class_metrics(pipeline: Pipeline, protocol: Protocol, backend: Backend) -> ByClass:
     def of_size(sizes: Sizes, size: int) -> ByClass:
         curves = pipeline.curves(protocol, sizes, size)
         return metrics_of(curves, sizes[size], protocol, backend)
 
-    wanted = tuple(SIZES) if "sizes" in protocol.extras else ("",)
+    wanted = tuple(SIZES) if "sizes" in protocol.extras else ANY_SIZE
     at_once = MOST_LANES // len(protocol.iou)
     metrics: ByClass = {}
     for start in range(0, len(wanted), at_once):
@@ -53,32 +52,28 @@ def class_metrics(pipeline: Pipeline, protocol: Protocol, backend: Backend) -> B
 
 def metrics_of(curves: Curves, size: str, protocol: Protocol, backend: Backend) -> ByClass:
     """The metrics of one size range."""
-
-    def by_threshold(values: Floats) -> Floats:
-        empty = 0.0 if protocol.empty_classes == "zero" else np.nan
-        return np.where(curves.objects > 0, values, empty).reshape(len(protocol.iou), -1)
-
-    ap = by_threshold(backend(curves, protocol.tail))
-    recall = by_threshold(curves.final_recall).mean(axis=0)
+    table = partial(by_threshold, curves=curves, protocol=protocol)
+    ap = table(backend(curves, protocol.tail))
+    recall = table(curves.final_recall).mean(axis=0)
     if size:
         with_recall = {f"AR{size}": recall} if "recall" in protocol.extras else {}
         return {f"AP{size}": ap.mean(axis=0), **with_recall}
 
     metrics = {headline(protocol): ap.mean(axis=0)}
     for threshold, values in zip(protocol.iou, ap, strict=True):
-        if len(protocol.iou) <= 3 or threshold in (0.5, 0.75):
+        if reports(protocol, metric_name(threshold)):
             metrics[metric_name(threshold)] = values
     if "recall" in protocol.extras:
         cap = protocol.cap
         for best in (1, 10, 100) if protocol.cap_per == "class" else ():
             if cap is None or best < cap.limit:
                 found = curves.total(curves.group_rank < best) / np.maximum(curves.objects, 1)
-                metrics[f"AR{best}"] = by_threshold(found).mean(axis=0)
+                metrics[f"AR{best}"] = table(found).mean(axis=0)
         metrics[f"AR{cap.limit}" if cap else "AR"] = recall
     if "pr" in protocol.extras:
         present = np.flatnonzero(curves.objects[: ap.shape[1]])  # at the lowest threshold
         point = np.zeros((2, len(curves.objects)))
         if len(present):
             point[:, present] = at_peak_f1([curves.in_full(index) for index in present.tolist()])
-        metrics["P"], metrics["R"] = by_threshold(point[0])[0], by_threshold(point[1])[0]
+        metrics["P"], metrics["R"] = table(point[0])[0], table(point[1])[0]
     return metrics

@@ -5,7 +5,7 @@ cannot come to depend on another convention unnoticed.
 """
 
 from collections.abc import Callable, Hashable
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from mapdiff.core.arrays import Ints
 from mapdiff.core.curves import Curves, build_curves
 from mapdiff.core.dataset import Dataset, Detections, Objects
+from mapdiff.core.inert import Facts
 from mapdiff.core.lanes import Lanes, thresholds_of
 from mapdiff.core.pairs import Pairs, find_pairs
 from mapdiff.core.parallel import available_workers, run_all
@@ -26,15 +27,17 @@ from mapdiff.core.verdicts import Verdicts, concatenate, judge
 DETECTIONS = ("rounding",)
 RANKING = (*DETECTIONS, "score_tie", "ids")
 OBJECTS = ("crowd", "difficult", "ids", "degenerate", "duplicates")
-SELECTION = (*DETECTIONS, *OBJECTS, "judged", "min_score", "cap", "cap_per")
+SELECTION = (*DETECTIONS, *OBJECTS, "judged", "cap", "cap_per")
 PAIRS = (*SELECTION, "clip", "pixel", "arithmetic")
 VERDICTS = (*PAIRS, "iou", "grid", "passes", "match", "iou_tie", "ignore")
-CURVES = (*VERDICTS, *RANKING)
+RANKED = (*VERDICTS, *RANKING)
+CURVES = (*RANKED, "min_score")
 
 Rest = ParamSpec("Rest")
 Value = TypeVar("Value")
 Stage = Callable[Concatenate["Pipeline", Protocol, Rest], Value]
 Sizes = tuple[str, ...]
+ANY_SIZE = ("",)
 
 
 def stage(conventions: tuple[str, ...]) -> Callable[[Stage[Rest, Value]], Stage[Rest, Value]]:
@@ -42,7 +45,7 @@ def stage(conventions: tuple[str, ...]) -> Callable[[Stage[Rest, Value]], Stage[
         @wraps(compute)
         def remembered(pipeline: "Pipeline", protocol: Protocol, *rest: Hashable) -> Any:
             values = {name: getattr(protocol, name) for name in conventions}
-            key = (compute, *values.values(), *rest)
+            key = (compute.__name__, *values.values(), *rest)
             if key not in pipeline.memory:
                 pipeline.memory[key] = compute(pipeline, Protocol(**values), *rest)
             return pipeline.memory[key]
@@ -60,7 +63,16 @@ class Pipeline:
         self.data = data
         self.image_ranges = split_images(data, workers)
         self.workers = workers if len(data.detections) >= 1 << 15 else 1
-        self.memory: dict[Hashable, Any] = {}
+        self.memory: dict[tuple[Hashable, ...], Any] = {}
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(self.data)
+
+    def forget_curves(self) -> None:
+        """For a walk through many protocols: curves are large, and quick to build again."""
+        for key in [key for key in self.memory if key[0] in ("verdicts", "curves")]:
+            del self.memory[key]
 
     @stage(OBJECTS)
     def objects(self, protocol: Protocol) -> tuple[Objects, Ints]:
@@ -100,15 +112,22 @@ class Pipeline:
     def ranking(self, protocol: Protocol) -> Ranking:
         return rank_detections(self.data, self.detections(protocol), protocol)
 
-    @stage(CURVES)
-    def verdicts(self, protocol: Protocol, sizes: Sizes) -> tuple[RankedVerdicts, Ints]:
-        """Each detection's verdicts, and the size ranges in which each object counts."""
+    @stage(RANKED)
+    def ranked(self, protocol: Protocol, sizes: Sizes) -> tuple[RankedVerdicts, Ints]:
         self.shard(protocol, range(0))  # prepares the data once, before the threads need it
         tasks: list[Callable[[], Any]] = [partial(self.ranking, protocol)]
         tasks += [partial(self.shard_verdicts, protocol, span, sizes) for span in self.image_ranges]
         ranking, *parts = run_all(tasks, self.workers)
         verdicts = concatenate(parts)
         return in_ranked_order(verdicts, ranking), verdicts.counted
+
+    @stage(CURVES)
+    def verdicts(self, protocol: Protocol, sizes: Sizes) -> tuple[RankedVerdicts, Ints]:
+        """Each detection's verdicts, and the size ranges in which each object counts."""
+        verdicts, counted = self.ranked(protocol, sizes)
+        return verdicts if protocol.min_score is None else verdicts.above(
+            protocol.min_score
+        ), counted
 
     @stage(CURVES)
     def curves(self, protocol: Protocol, sizes: Sizes, size: int) -> Curves:

@@ -1,6 +1,7 @@
 """The order of detections along the curves: by class, then by falling score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,11 @@ from mapdiff.core.verdicts import Verdicts
 class Ranking:
     row: Ints  # the detection at each place
     class_start: Ints  # each class's first place, and the end of the last class
-    score: Floats  # by row
+    score_by_row: Floats
+
+    @cached_property
+    def score(self) -> Floats:
+        return self.score_by_row[self.row]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,30 @@ class RankedVerdicts:
     hit: Ints
     excused: Ints
     rank: Ints
+
+    def above(self, min_score: float) -> "RankedVerdicts":
+        """Detections choose in order of score, so dropping the worst changes no other's verdict."""
+        ranking = self.ranking
+        keep = ranking.score >= min_score
+        kept, matched = np.flatnonzero(keep), np.flatnonzero(keep[self.place])
+        class_start = np.searchsorted(kept, ranking.class_start)
+        return RankedVerdicts(
+            Ranking(ranking.row[kept], class_start, ranking.score_by_row),
+            self.liable[kept],
+            np.searchsorted(kept, self.place[matched]),
+            self.hit[matched],
+            self.excused[matched],
+            self.rank[matched],
+        )
+
+    def by_detection(self, thresholds: int) -> tuple[Ints, Ints]:
+        """For every row, the thresholds at which it is a hit and a false positive, one bit each."""
+        every, row = (1 << thresholds) - 1, self.ranking.row
+        hit, false = np.zeros((2, len(self.ranking.score_by_row)), np.int64)
+        false[row] = (self.liable & 1).astype(np.int64) * every
+        hit[row[self.place]] = self.hit & every
+        false[row[self.place]] &= ~(self.hit | self.excused)
+        return hit, false
 
 
 def rank_detections(data: Dataset, detections: Detections, protocol: Protocol) -> Ranking:

@@ -40,8 +40,6 @@ def select(
     keep = judged(shard, protocol)
     if len(dropped_images):
         keep &= ~np.isin(detections.image, dropped_images)
-    if protocol.min_score is not None:
-        keep &= detections.score >= protocol.min_score
     if protocol.degenerate == "drop":
         keep &= detections.boxes.area > 0
     if protocol.degenerate == "drop-detections":

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from mapdiff.analysis.evaluate import Metrics
 from mapdiff.core.messages import InputError
+from mapdiff.core.metric_names import metric_called
 from mapdiff.core.protocol import Protocol
 from mapdiff.divergence.blame import responsible
 from mapdiff.divergence.divergence import Divergence
@@ -38,7 +39,7 @@ def metrics_on_perfect(side: Evaluator) -> Metrics:
 def shared_metrics(a: Evaluator, b: Evaluator, metric: str | None) -> list[str]:
     first, second = metrics_on_perfect(a), metrics_on_perfect(b)
     shared = [name for name in first if name in second]
-    wanted = [name for name in shared if name.lower() == metric.lower()] if metric else None
+    wanted = [name for name in shared if name == metric_called(metric)] if metric else None
     usual: list[str] = [name for name in ("AP50", "AP") if name in shared]
     if not (names := wanted if metric else usual or shared[:1]):
         reported = f"{a.name} reports {', '.join(first)}, and {b.name} {', '.join(second)}"

@@ -20,6 +20,7 @@ import numpy as np
 
 from mapdiff.analysis.evaluate import Metrics, evaluate
 from mapdiff.core.messages import InputError
+from mapdiff.core.metric_names import metric_called
 from mapdiff.core.protocol import Protocol
 from mapdiff.protocols import Named, Spec, resolve
 from mapdiff.readers.load import load
@@ -173,12 +174,6 @@ def metrics_from(returned: Any) -> Metrics:
     """A bare number is AP50. Tools write an undefined value as -1 or NaN."""
     metrics: Metrics = {}
     for key, value in returned.items() if isinstance(returned, Mapping) else [("AP50", returned)]:
-        name = re.sub(r"[\W_]|0(?=\.)", "", str(key).lower()).removeprefix("m")
-        if name in ("ap", "ap5095", "ap595"):
-            key = "AP"
-        elif re.fullmatch(r"ap[1-9]\d?", name):
-            key = name.upper().ljust(4, "0")
-        elif not re.fullmatch(r"A[PR]\w{1,4}|[PR]", str(key)):
-            continue
-        metrics[key] = float(value) if value is not None and float(value) >= 0 else None
+        if name := metric_called(str(key)):
+            metrics[name] = float(value) if value is not None and float(value) >= 0 else None
     return metrics

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
 from mapdiff.core.messages import InputError, counted
-from mapdiff.core.metrics import headline
+from mapdiff.core.metric_names import headline, threshold_of
 from mapdiff.core.protocol import CONVENTIONS, Protocol
 from mapdiff.divergence.blame import neighbours
 from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
@@ -150,7 +150,7 @@ def thresholds_of(black_box: Evaluator) -> tuple[float, ...]:
         )
     if "AP" in names:
         return TEN
-    return (0.5,) if "AP50" in names else tuple(sorted(int(name[2:]) / 100 for name in names))
+    return (0.5,) if "AP50" in names else tuple(sorted(filter(None, map(threshold_of, names))))
 
 
 def confirm(

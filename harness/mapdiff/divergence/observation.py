@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mapdiff.analysis.evaluate import Metrics, score
-from mapdiff.core.metrics import metric_name
+from mapdiff.core.metric_names import threshold_of
 from mapdiff.core.pipeline import Pipeline
 from mapdiff.core.protocol import Protocol
 from mapdiff.divergence.evaluators import Evaluator
@@ -59,7 +59,7 @@ class Observation:
 
 
 def is_plain_ap(name: str) -> bool:
-    return name == "AP" or (name[2:].isdigit() and name == metric_name(int(name[2:]) / 100))
+    return name == "AP" or threshold_of(name) is not None
 
 
 def observe(black_box: Evaluator, scene: Scene, tolerance: float = 1e-6) -> Observation | None:

@@ -117,6 +117,7 @@ def matching_probes(lowest: float) -> list[Scene]:
     step = max(1, round(reach * 0.7))
     return [
         scene(slid(0, 4), slid(0, 1)),
+        scene(slid(0, 4), [FAR, *slid(0, 1)]),  # for an evaluator that does not see misses
         scene(slid(0), slid(step, 0)),
         scene(slid(0), slid(0, 0)),
         scene(slid(0, 2 * step), slid(step, 0)),
@@ -187,10 +188,12 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
             scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [HIT, later]),
             scene([Object(SQUARE, polygon_from=corner) for corner in (0, 1)], [HIT]),
             scene([SQUARE, SQUARE], [SQUARE, FAR, SQUARE]),
+            scene([SQUARE, *[Object(REGION, crowd=True)] * 2], [FAR, REGION, REGION, SQUARE]),
         ],
         ("degenerate",): [
             scene([SQUARE, backwards], [SQUARE]),
             scene([SQUARE], [backwards, SQUARE]),
+            scene([SQUARE], [(120, 20, -20, -20), SQUARE]),
             scene([SQUARE], [(100, 0, 0, 20), SQUARE]),
             scene([SQUARE, (100, 0, 0, 20)], [SQUARE]),
         ],
@@ -198,6 +201,7 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
             scene([Object(SQUARE, id=0)], [SQUARE]),
             scene([Object(SQUARE, id=1), Object(BESIDE, id=1)], [SQUARE]),
             scene([Object(SQUARE, id=1), Object(BESIDE, 2, id=1)], [BESIDE]),
+            scene([Object(SQUARE, id=1), Object(BESIDE, 2, id=1)], [SQUARE]),
         ],
         ("score_tie",): [
             scene([SQUARE], tied),

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from mapdiff.backends import find_backend
-from mapdiff.core.dataset import Dataset
+from mapdiff.core.inert import Facts
+from mapdiff.core.lanes import POSSIBLE_AREA
 from mapdiff.core.messages import Finding, counted
-from mapdiff.core.metrics import class_metrics, headline, mean_over_classes
-from mapdiff.core.pipeline import Pipeline
+from mapdiff.core.metric_names import headline
+from mapdiff.core.metrics import class_metrics, mean_over_classes
+from mapdiff.core.pipeline import ANY_SIZE, Pipeline
 from mapdiff.core.protocol import Cap, Protocol
 from mapdiff.protocols import Named
 from mapdiff.protocols.presets import PYCOCOTOOLS
@@ -30,11 +32,11 @@ def failure_of(tool: str, pipeline: Pipeline, protocol: Protocol) -> str | None:
     if tool == "pycocotools" and protocol.cap != Cap(100):
         return "prints an AP of -1 when the cap is not 100"
     if tool == "detectron2-voc12":
-        curves = pipeline.curves(protocol, ("",), 0)
+        curves = pipeline.curves(protocol, ANY_SIZE, 0)
         if curves.ranked[curves.objects == 0].any():
             return "prints NaN, since a class has detections but no counted objects"
     if tool == "cartucho":
-        verdicts = pipeline.verdicts(protocol, ("",))[0]
+        verdicts = pipeline.verdicts(protocol, ANY_SIZE)[0]
         excused = verdicts.place[verdicts.excused != 0]
         if np.isin(excused, verdicts.ranking.class_start).any():
             return "divides by zero, since a class's best detection is on a difficult object"
@@ -46,7 +48,7 @@ def pycocotools_faults(pipeline: Pipeline, row: Named) -> Iterator[Finding]:
         by_class = class_metrics(pipeline, protocol, find_backend(protocol.backend))
         return mean_over_classes(by_class[headline(protocol)])
 
-    if reasons := list(traps(pipeline.data)):
+    if reasons := list(traps(pipeline.facts)):
         faulty = value(
             replace(row.protocol, ids=PYCOCOTOOLS.ids, degenerate=PYCOCOTOOLS.degenerate)
         )
@@ -58,13 +60,13 @@ def pycocotools_faults(pipeline: Pipeline, row: Named) -> Iterator[Finding]:
             )
 
 
-def traps(data: Dataset) -> Iterator[str]:
-    objects, area = data.objects, data.detections.boxes.area
-    if (objects.id == 0).any():
+def traps(facts: Facts) -> Iterator[str]:
+    area = facts.data.detections.boxes.area
+    if facts.zero_ids:
         yield "it takes a match to annotation id 0 for a miss"
-    if repeats := np.count_nonzero(objects.last_with_id != objects.position):
-        yield f"it replaces {counted(repeats, 'annotation')} by a later one with the same id"
-    if odd := np.count_nonzero((area < 0) | (area > 1e10)):
+    if facts.repeated_ids:
+        yield f"it replaces {counted(facts.repeated_ids, 'annotation')} by a later one with the same id"
+    if odd := np.count_nonzero((area < POSSIBLE_AREA[0]) | (area > POSSIBLE_AREA[1])):
         yield f"it ignores {counted(odd, 'detection')} of impossible area"
-    if (np.diff(data.images.id_rank) < 0).any():
+    if facts.ids_sort_otherwise:
         yield "it orders tied scores by image ids sorted as text"

@@ -15,6 +15,7 @@ class Tool:
     checked: Literal["live", "recorded", "source"]
     newest: str = ""  # the newest release known, where later than the last change of rules
     float32: bool = False  # its result is only as exact as that
+    scores_before_saving: bool = False  # so its saved detections give its figure only roughly
 
     @property
     def runs_live(self) -> bool:
@@ -117,7 +118,14 @@ def eleven_and_all(
 
 TOOLS = (
     Tool("coco", "COCO's protocol, without the faults of pycocotools", {"": COCO}, "live"),
-    Tool("ultralytics", "Ultralytics YOLO's val", ULTRALYTICS, "live", newest="8.4.190"),
+    Tool(
+        "ultralytics",
+        "Ultralytics YOLO's val",
+        ULTRALYTICS,
+        "live",
+        newest="8.4.190",
+        scores_before_saving=True,
+    ),
     *eleven_and_all(("voc07", "voc12"), "The PASCAL VOC devkit", "", VOC12),
     Tool("pycocotools", "pycocotools, faults included", {"2.0.11": PYCOCOTOOLS}, "live"),
     Tool(
@@ -137,8 +145,8 @@ TOOLS = (
     Tool("faster-coco-eval", "faster-coco-eval", {"1.8.1": FASTER_COCO_EVAL}, "live"),
     Tool("hotcoco", "hotcoco", {"1.3.0": HOTCOCO}, "live"),
     Tool("lvis", "The LVIS API", {"0.5.3": LVIS}, "live"),
-    Tool("yolov5", "YOLOv5's val.py", YOLOV5, "recorded", newest="7.0"),
-    Tool("yolov7", "YOLOv7's test.py", {"": YOLOV7}, "recorded"),
+    Tool("yolov5", "YOLOv5's val.py", YOLOV5, "recorded", newest="7.0", scores_before_saving=True),
+    Tool("yolov7", "YOLOv7's test.py", {"": YOLOV7}, "recorded", scores_before_saving=True),
     *eleven_and_all(("chainercv-voc07", "chainercv-voc12"), "ChainerCV", "0.13.1", CHAINERCV),
     *eleven_and_all(("detectron2-voc07", "detectron2-voc12"), "Detectron2's VOC", "", DETECTRON2),
     *eleven_and_all(

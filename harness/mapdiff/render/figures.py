@@ -1,11 +1,14 @@
 """What all plots share."""
 
 import io
+from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mapdiff.core.messages import InputError
 from mapdiff.render.document import printable
+from mapdiff.writing import write_files
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -29,12 +32,21 @@ COLOURS = {
 class Plot(Figure):
     """A figure that shows in a notebook without pyplot, and so without its global state."""
 
-    def png(self) -> bytes:
+    def encoded(self, form: str) -> bytes:
         picture = io.BytesIO()
-        self.savefig(picture, format="png", metadata={"Software": None})
+        self.savefig(picture, format=form, metadata={"png": {"Software": None}}.get(form))
         return picture.getvalue()
 
+    def png(self) -> bytes:
+        return self.encoded("png")
+
     _repr_png_ = png
+
+    def save(self, file: str | Path) -> None:
+        path = Path(file)
+        if (form := path.suffix[1:].lower()) not in ("png", "svg", "pdf"):
+            raise InputError("usage", f"A plot is saved as .png, .svg or .pdf, not as {path.name}.")
+        write_files(path.parent, {path.name: self.encoded(form)})
 
 
 def new_plot(width: float, height: float, columns: int = 1) -> tuple[Plot, list[Axes]]:

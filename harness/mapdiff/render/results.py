@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mapdiff.core.messages import Finding
+from mapdiff.core.metric_names import threshold_of
 from mapdiff.render.document import Cell, Document, Findings, Items, Points, Table, Text
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ def metric_names(results: Sequence["Result"]) -> list[str]:
 
 
 def is_main(metric: str) -> bool:
-    return metric in ("AP", "P", "R") or (metric.startswith("AP") and metric[2].isdigit())
+    return metric in ("AP", "P", "R") or threshold_of(metric) is not None
 
 
 def results_document(
@@ -28,6 +29,10 @@ def results_document(
     if rows := [r for r in results if any(name in r.metrics for name in others)]:
         cells = [[r.protocol, *(r.metrics.get(name, "") for name in others)] for r in rows]
         document.append(Table(["protocol", *others], cells))
+    if spans := [
+        [r.protocol, r.headline, r.metrics[r.headline], *r.interval] for r in results if r.interval
+    ]:
+        document.append(Table(["protocol", "metric", "value", "95% from", "to"], spans))
     if per_class:
         document += class_tables(results)
     signatures = [(result.protocol, result.signature) for result in results]
@@ -74,12 +79,11 @@ def class_tables(results: Sequence["Result"]) -> Document:
 def flat_table(results: Sequence["Result"], per_class: bool) -> Table:
     """Every number in one table, for a spreadsheet. The mean's row has no class."""
     names = metric_names(results)
+    ends = ["low", "high"] * any(result.interval for result in results)
     rows: list[list[Cell]] = []
     for result in results:
-        for label, values in [
-            ("", result.metrics),
-            *(result.per_class.items() if per_class else ()),
-        ]:
-            numbers = map(values.get, names)
+        mean = result.metrics | dict(zip(ends, result.interval or (), strict=False))
+        for label, values in [("", mean), *(result.per_class.items() if per_class else ())]:
+            numbers = map(values.get, names + ends)
             rows.append([result.protocol, *[label] * per_class, *numbers, result.signature])
-    return Table(["protocol", *["class"] * per_class, *names, "signature"], rows)
+    return Table(["protocol", *["class"] * per_class, *names, *ends, "signature"], rows)

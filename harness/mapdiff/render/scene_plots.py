@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from mapdiff.backends import find_backend
-from mapdiff.core.pipeline import Pipeline
+from mapdiff.core.metric_names import threshold_of
+from mapdiff.core.pipeline import ANY_SIZE, Pipeline
 from mapdiff.divergence.scene import SIDE, Detection, Object, Scene
 from mapdiff.readers.load import load
 from mapdiff.render.curve_plots import draw_area
@@ -92,10 +93,9 @@ def draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
     protocols = [side.protocol and replace(side.protocol, extras=()) for side in (case.a, case.b)]
     known = [protocol for protocol in protocols if protocol]
     thresholds = sorted(set.intersection(*(set(p.iou) for p in known))) if known else []
-    if case.gap.metric[2:].isdigit():
-        thresholds = [t for t in thresholds if round(100 * t) == int(case.gap.metric[2:])]
+    thresholds = [t for t in thresholds if threshold_of(case.gap.metric) in (None, t)]
     places = [(threshold, label) for threshold in thresholds for label in range(classes)]
-    curves = {p: pipeline.curves(p, ("",), 0) for p in known}
+    curves = {p: pipeline.curves(p, ANY_SIZE, 0) for p in known}
     index = {p: [p.iou.index(t) * classes + label for t, label in places] for p in known}
     ap = [find_backend(p.backend)(curves[p], p.tail)[index[p]] for p in known]
     has_objects = np.any([curves[p].objects[index[p]] > 0 for p in known], axis=0)
@@ -122,4 +122,4 @@ def draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
     if place is not None:
         which = f", class {places[place][1] + 1}" * (classes > 1)
         axes.set_title(f"at IoU {places[place][0]}{which}", loc="left")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), frameon=False, fontsize=9)
+    axes.figure.legend(loc="outside lower right", frameon=False, fontsize=9)

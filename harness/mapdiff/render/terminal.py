@@ -87,7 +87,9 @@ def draw_items(items: Items, screen: console.Console) -> None:
     for label, entry in items.entries:
         label, entry = printable(label), printable(entry)
         if items.literal:
-            line = text.Text.assemble(f"  {label:{min(width, 24)}}  ", (entry, "dim"))
+            line = text.Text.assemble(
+                f"  {label:{min(width, 24)}}" + "  " * bool(width), (entry, "dim")
+            )
             screen.print(line, soft_wrap=True)
         else:
             line = text.Text.assemble((f"{label}: " if label else "", "yellow"), entry)

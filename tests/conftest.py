@@ -29,9 +29,11 @@ def real_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cache_of_our_own():
+def cache_of_our_own(tmp_path_factory):
     """Releases that the tests fetch stay with the environment, out of the user's cache."""
     os.environ.setdefault("MAPDIFF_CACHE", str(Path(sys.prefix, "mapdiff-cache")))
+    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
+    os.environ["YOLO_CONFIG_DIR"] = str(tmp_path_factory.mktemp("yolo"))
 
 
 @pytest.fixture
@@ -59,3 +61,7 @@ def write(tmp_path, monkeypatch):
             path.write_bytes(text.encode() if isinstance(text, str) else text)
 
     return write_files
+
+
+def pytest_addoption(parser):
+    parser.addoption("--mutations", type=int, default=60, help="of each format's files")

@@ -28,7 +28,9 @@ _HOMES = {
     "explain": "analysis.explain",
     "identify": "analysis.identify",
     "rank": "analysis.rank",
-    "load": "readers.load",
+    "examine": "analysis.examine",
+    "to_coco": "readers.to_coco",
+    "load": "loading",
     "register_backend": "backends",
 }
 __all__ = list(_HOMES)
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from mapdiff.analysis.compare import compare as compare
     from mapdiff.analysis.evaluate import Result as Result
     from mapdiff.analysis.evaluate import evaluate as evaluate
+    from mapdiff.analysis.examine import examine as examine
     from mapdiff.analysis.explain import explain as explain
     from mapdiff.analysis.identify import identify as identify
     from mapdiff.analysis.rank import rank as rank
@@ -51,7 +54,8 @@ if TYPE_CHECKING:
     from mapdiff.divergence.diverge import diverge as diverge
     from mapdiff.divergence.evaluators import evaluator as evaluator
     from mapdiff.divergence.fingerprint import fingerprint as fingerprint
-    from mapdiff.readers.load import load as load
+    from mapdiff.loading import load as load
+    from mapdiff.readers.to_coco import to_coco as to_coco
 
 
 def __getattr__(name: str) -> Any:

@@ -80,7 +80,9 @@ def test_a_setting_is_found_from_the_oracles_figures(hidden):
 
 def test_a_vague_claim_has_many_matches_much_luck_and_a_way_to_settle_it():
     data = mapdiff.load(*mapdiff.demo_files())
-    vague, sharp = (mapdiff.identify(data, {"AP50": figure}) for figure in ("0.77", "0.76950"))
+    vague, sharp = (
+        mapdiff.identify(data, {"AP50": figure}, margin=0) for figure in ("0.77", "0.76950")
+    )
     assert len(vague.matches) > 1
     assert vague.luck > 0.5 > 0.1 > sharp.luck
     assert len(set(vague.settle["values"].values())) > 1

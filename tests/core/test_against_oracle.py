@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import mapdiff
 from mapdiff.analysis.evaluate import score
 from mapdiff.backends import BUILT_IN
-from mapdiff.core import pairs, shard
+from mapdiff.core import matcher, pairs, shard
 from mapdiff.core.pipeline import Pipeline
 from mapdiff.core.protocol import CONVENTIONS, Cap, Protocol
 from mapdiff.divergence.strategies import scenes
@@ -58,6 +58,7 @@ def test_small_shards_and_blocks_on_threads(name, protocol):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shard, "FEWEST_DETECTIONS", 8)
         patch.setattr(pairs, "PAIRS_PER_BLOCK", 5)
+        patch.setattr(matcher, "CLAIMS_PER_BLOCK", 7)
         pipeline = Pipeline(data, workers=3)
         assert len(pipeline.image_ranges) > 1
         result = score(pipeline, protocol)

@@ -93,7 +93,7 @@ def test_two_categories_with_one_name_stay_apart():
         ('[{"image_id": 127, "category_id": 1, "bbox": [1, 2, 3, 4], "score": NaN}]', "not-finite", "NaN"),
         ('[{"image_id": 1, "category_id": 1, "bbox": [1,Infinity,3,4], "score": 1}]', "not-finite", "inf"),
         ("[" * 100_000, "limit", "nests deeper"),
-        (b"\x89PNG\r\n", "format", "no format"),
+        (b"\x89PNG\r\n", "format", "is a picture"),
     ],
     ids=range(9),
 )  # fmt: skip

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mapdiff.analysis.claims import ANY_HEADLINE, Claim
-from mapdiff.analysis.evaluate import by_class
+from mapdiff.backends import by_class
 from mapdiff.core.arrays import Floats
 from mapdiff.core.metric_names import extras_for, headline, reports, threshold_of
 from mapdiff.core.metrics import mean_over_classes

@@ -1,7 +1,7 @@
 """One data set under several protocols, side by side."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +58,7 @@ class Comparison(Shown):
     def to_dict(self) -> dict[str, Any]:
         return {
             "results": [result.to_dict() for result in self],
-            "findings": [asdict(finding) for finding in self.findings],
+            "findings": [finding.to_dict() for finding in self.findings],
             **(self.verification.to_dict() if self.verification else {}),
         }
 

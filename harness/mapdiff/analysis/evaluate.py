@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
-from mapdiff.backends import find_backend
+from mapdiff.backends import by_class, find_backend
 from mapdiff.core.arrays import Floats
 from mapdiff.core.dataset import Dataset
 from mapdiff.core.messages import Finding
 from mapdiff.core.metric_names import headline
-from mapdiff.core.metrics import ByClass, by_threshold, class_metrics, mean_over_classes
+from mapdiff.core.metrics import ByClass, by_threshold, mean_over_classes
 from mapdiff.core.pipeline import ANY_SIZE, Pipeline
 from mapdiff.core.protocol import Protocol
 from mapdiff.protocols import Named, Spec, resolve
@@ -95,10 +95,6 @@ class Result(Shown):
 def evaluate(data: Dataset, protocol: Spec = "coco") -> Result:
     """Score the data under a preset, a preset with overrides, a signature or a Protocol."""
     return score(Pipeline(data), protocol)
-
-
-def by_class(pipeline: Pipeline, protocol: Protocol) -> ByClass:
-    return class_metrics(pipeline, protocol, find_backend(protocol.backend))
 
 
 def ap_by_threshold(pipeline: Pipeline, protocol: Protocol) -> Floats:

@@ -1,6 +1,6 @@
 """The gap between two protocols, split into causes that add up to it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -81,7 +81,7 @@ class Explanation(Shown):
             "from": self.start._asdict(),
             "to": self.end._asdict(),
             "causes": [cause.to_dict() for cause in self.causes],
-            "findings": [asdict(finding) for finding in self.findings],
+            "findings": [finding.to_dict() for finding in self.findings],
         }
 
     def document(self) -> Document:

@@ -1,7 +1,7 @@
 """Which protocols give a published figure."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,7 +73,7 @@ class Identification(Shown):
             "nearest": [match.to_dict() for match in self.nearest],
             "candidates": len(self.candidates),
             **{name: getattr(self, name) for name in ("range", "margin", "luck", "settle")},
-            "findings": [asdict(finding) for finding in self.findings],
+            "findings": [finding.to_dict() for finding in self.findings],
         }
 
     def document(self) -> Document:

@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from mapdiff.analysis.evaluate import by_class
+from mapdiff.backends import by_class
 from mapdiff.core.arrays import Floats
 from mapdiff.core.messages import InputError
 from mapdiff.core.metric_names import extras_for, headline, threshold_of

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mapdiff.analysis.bootstrap import RESAMPLES, Draws, mean_of_rows, resample
-from mapdiff.analysis.evaluate import ap_by_threshold, by_class
+from mapdiff.analysis.evaluate import ap_by_threshold
 from mapdiff.analysis.mixtures import Shares, shares_of
 from mapdiff.analysis.shown import Shown
+from mapdiff.backends import by_class, headline_value
 from mapdiff.core.dataset import Dataset
 from mapdiff.core.messages import Finding, InputError
 from mapdiff.core.metric_names import headline
-from mapdiff.core.metrics import mean_over_classes
 from mapdiff.core.pipeline import Pipeline
 from mapdiff.core.protocol import Protocol
 from mapdiff.protocols import Named, Spec, resolve_all
@@ -79,7 +79,7 @@ class Leaderboard(Shown):
     findings: list[Finding]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"findings": [finding.to_dict() for finding in self.findings]}
 
     def document(self) -> Document:
         return leaderboard_document(self)
@@ -123,7 +123,8 @@ def rank(
     rows = resolve_all(protocols)
     rankings = [ranking_under(pipelines, named, resamples, seed) for named in rows]
     breakdown = breakdown_of(pipelines, rows[0], rankings[0]) if len(models) == 2 else None
-    findings = [f for source in (*models.values(), *rows) for f in source.findings]  # type: ignore[attr-defined]
+    findings = [f for data in models.values() for f in data.findings]
+    findings += [finding for named in rows for finding in named.findings]
     flips = list(flips_among(pipelines, rows, rankings))
     return Leaderboard(rankings, flips, breakdown, resamples, seed, list(dict.fromkeys(findings)))
 
@@ -135,7 +136,7 @@ def ranking_under(
     metric, draws = headline(protocol), {}
     resampled = resample(list(pipelines.values()), protocol, resamples, seed)
     for (name, pipeline), values in zip(pipelines.items(), resampled, strict=True):
-        if (value := mean_over_classes(by_class(pipeline, protocol)[metric])) is None:
+        if (value := headline_value(pipeline, protocol)) is None:
             raise InputError(
                 "undefined", f"{metric} is undefined under {named.name}: no object counts."
             )

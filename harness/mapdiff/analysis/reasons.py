@@ -149,7 +149,8 @@ def data_has(pipeline: Pipeline, sides: tuple[Protocol, Protocol], convention: s
         where = " at some threshold" * (len(widest.iou) > 1)
         return f"{short} of {counted(len(present), 'class')} stop short of full recall{where}"
     if convention == "backend":
-        return f"The median class's curve is a staircase of up to {int(np.median(present)) if len(present) else 0:,} steps"
+        steps = int(np.median(present)) if len(present) else 0
+        return f"The median class's curve is a staircase of up to {counted(steps, 'step')}"
     return f"No object belongs to {objects.shape[1] - len(present)} of the classes"
 
 

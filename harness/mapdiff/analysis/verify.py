@@ -9,7 +9,7 @@ from mapdiff.core.messages import Finding
 from mapdiff.core.pipeline import Pipeline
 from mapdiff.progress import track
 from mapdiff.protocols import Named, resolve
-from mapdiff.readers.to_coco import to_coco
+from mapdiff.readers.to_coco import for_a_tool
 from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
 from mapdiff.render.document import Document
 from mapdiff.render.verification import verification_document
@@ -73,7 +73,7 @@ def run_check(pipeline: Pipeline, reference: Reference) -> Check:
     try:
         with reference:
             named = resolve(f"{tool}@{reference.version}")
-            answer = reference.evaluate(*to_coco(pipeline.data, named.protocol.ids != "unused"))
+            answer = reference.evaluate(*for_a_tool(pipeline.data, named.protocol.ids != "unused"))
     except NotInstalled as missing:
         return Check(tool, "not-installed", notes=[str(missing)])
     except ToolFailed as failure:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -11,7 +12,10 @@ from mapdiff.backends import allpoints, coco101, coco101_f32, raw, sklearn, trap
 from mapdiff.core.arrays import Floats
 from mapdiff.core.curves import Curve, Curves
 from mapdiff.core.messages import InputError
-from mapdiff.core.metrics import Backend
+from mapdiff.core.metric_names import headline
+from mapdiff.core.metrics import Backend, ByClass, class_metrics, mean_over_classes
+from mapdiff.core.pipeline import Pipeline
+from mapdiff.core.protocol import Protocol
 
 ENTRY_POINTS = "mapdiff.backends"
 
@@ -68,3 +72,12 @@ def find_backend(name: str) -> Backend:
             return curve_by_curve(name, entry.load())
     known = ", ".join(backend_names())
     raise InputError("protocol", f"There is no backend {name!r}. The backends are {known}.")
+
+
+def by_class(pipeline: Pipeline, protocol: Protocol) -> ByClass:
+    """Every metric of the protocol, with its own backend."""
+    return class_metrics(pipeline, protocol, find_backend(protocol.backend))
+
+
+def headline_value(pipeline: Pipeline, protocol: Protocol) -> float | None:
+    return mean_over_classes(by_class(pipeline, replace(protocol, extras=()))[headline(protocol)])

@@ -61,6 +61,15 @@ input_options = all_of(
         help="What the detections are measured in: pixels, fractions, or a network's input, as in"
         " letterbox:640 or stretch:416x416.",
     ),
+    click.option("--gt-units", metavar="UNITS", help="The same for the ground truth."),
+    click.option(
+        "--classes",
+        metavar="NUMBERING",
+        help="What the detections' class numbers mean: ids, from0, from1, or pairs such as 0=3,1=cat.",
+    ),
+    click.option(
+        "--image-labels", metavar="FILE", help="Open Images' verified image-level labels."
+    ),
     click.option(
         "--hierarchy", metavar="FILE", help="Open Images' class hierarchy, to expand labels."
     ),

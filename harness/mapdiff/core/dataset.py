@@ -66,6 +66,7 @@ class Detections(BoxRows):
 class Images:
     names: tuple[str, ...]
     size: Floats  # two rows, width and height; infinite where unknown
+    ids: tuple[int, ...]  # the source's own if they are all whole numbers, or else from 1
     id_rank: Ints  # place among the sorted ids as spelled, where "10" comes before "9"
 
     def __len__(self) -> int:
@@ -88,6 +89,7 @@ class Dataset:
 
     images: Images
     classes: tuple[str, ...]
+    class_ids: tuple[int, ...]
     objects: Objects
     detections: Detections
     federation: Federation

@@ -49,9 +49,20 @@ class Sample:
         return np.maximum.reduceat(self.iou, self.first_pair)
 
     @property
+    def fit(self) -> float:
+        """The mean IoU of the detections with their best objects."""
+        return float(self.best_iou.sum()) / max(len(self), 1)
+
+    @property
     def located(self) -> int:
         """How many detections meet an object."""
         return int((self.best_iou >= MEETS).sum())
+
+    @property
+    def is_tight(self) -> bool:
+        """Boxes that meet by chance mostly do so barely."""
+        met = self.best_iou[self.best_iou >= MEETS]
+        return bool(len(met) and np.median(met) >= 0.66)
 
     @cached_property
     def votes(self) -> tuple[Ints, Ints]:

@@ -5,6 +5,7 @@ import numpy as np
 from mapdiff.core.arrays import Ints, run_starts
 
 UNLIMITED = -1
+CLAIMS_PER_BLOCK = 1 << 16  # bounds the cost of a round, which matters where rounds are many
 
 
 def grant(detection: Ints, target: Ints, lanes: Ints) -> Ints:
@@ -15,27 +16,28 @@ def grant(detection: Ints, target: Ints, lanes: Ints) -> Ints:
     once every claim that no open claim precedes on its detection or its target.
     """
     won = np.zeros_like(lanes)
-    claim = np.flatnonzero(lanes)
-    detection, target, lanes = detection[claim], target[claim], lanes[claim]
     detection_taken = np.zeros(detection.max(initial=0) + 1, lanes.dtype)
     target_taken = np.zeros(target.max(initial=0) + 2, lanes.dtype)  # the spare is UNLIMITED's
     earliest = np.empty_like(target_taken)
-    while len(claim):
-        earliest[target] = len(won)
-        np.minimum.at(earliest, target, claim)
-        earliest[UNLIMITED] = len(won)
-        ready = np.flatnonzero(run_starts(detection) & (claim <= earliest[target]))
-        won[claim[ready]] = gained = lanes[ready]
-        detection_taken[detection[ready]] |= gained
-        target_taken[target[ready]] |= gained
-        target_taken[UNLIMITED] = 0
-
-        lanes &= ~(detection_taken[detection] | target_taken[target])
-        still = np.flatnonzero(lanes != 0)
-        claim, detection, target, lanes = (
-            claim[still],
-            detection[still],
-            target[still],
-            lanes[still],
+    for start in range(0, len(lanes), CLAIMS_PER_BLOCK):
+        block = slice(start, start + CLAIMS_PER_BLOCK)
+        claim, by, on, wanted = (
+            np.arange(len(lanes[block])) + start,
+            detection[block],
+            target[block],
+            lanes[block],
         )
+        while True:
+            wanted = wanted & ~(detection_taken[by] | target_taken[on])
+            if not len(still := np.flatnonzero(wanted != 0)):
+                break
+            claim, by, on, wanted = claim[still], by[still], on[still], wanted[still]
+            earliest[on] = len(won)
+            np.minimum.at(earliest, on, claim)
+            earliest[UNLIMITED] = len(won)
+            ready = np.flatnonzero(run_starts(by) & (claim <= earliest[on]))
+            won[claim[ready]] = gained = wanted[ready]
+            detection_taken[by[ready]] |= gained
+            target_taken[on[ready]] |= gained
+            target_taken[UNLIMITED] = 0
     return won

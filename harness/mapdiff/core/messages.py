@@ -22,6 +22,11 @@ class InputError(ValueError):
 class Finding:
     code: str
     message: str
+    count: int | None = None
+    delta: float | None = None  # what it is worth in the headline metric, where that was measured
+
+    def to_dict(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 def counted(count: SupportsIndex, noun: str) -> str:

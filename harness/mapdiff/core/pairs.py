@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from mapdiff.core.arrays import Floats, Ints, quantise, ranges, sort_stably
+from mapdiff.core.limits import OVERLAPPING_PAIRS
+from mapdiff.core.messages import InputError
 from mapdiff.core.overlap import Edges, centre_window, edges_of, overlap
 from mapdiff.core.protocol import Protocol
 from mapdiff.core.select import Queue
@@ -35,7 +37,7 @@ def find_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> 
     truth = edges_of(shard.objects, shard.data.images, protocol)
     by_x, start, count = candidates(shard, queue, found, centre_window(truth, least, protocol))
 
-    blocks = []
+    blocks, total = [], 0
     cuts = np.searchsorted(np.cumsum(count), np.arange(0, count.sum(), PAIRS_PER_BLOCK)[1:])
     for low, high in pairwise([0, *cuts.tolist(), len(count)]):
         obj = np.repeat(np.arange(low, high), count[low:high])
@@ -45,6 +47,12 @@ def find_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> 
         value = value.astype(np.float64, copy=False)
         close = np.flatnonzero(value >= least)
         blocks.append((detection[close], obj[close], value[close]))
+        if (total := total + len(close)) > OVERLAPPING_PAIRS:
+            image = shard.data.images.names[shard.objects.image[low]]
+            pairs = f"more than {OVERLAPPING_PAIRS:,} pairs of a detection and an object"
+            raise InputError(
+                "limit", f"On the image {image} and those just before it, {pairs} overlap."
+            )
     return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
 
 

@@ -22,8 +22,8 @@ from mapdiff.analysis.evaluate import Metrics, evaluate
 from mapdiff.core.messages import InputError
 from mapdiff.core.metric_names import metric_called
 from mapdiff.core.protocol import Protocol
+from mapdiff.loading import load
 from mapdiff.protocols import Named, Spec, resolve
-from mapdiff.readers.load import load
 from mapdiff.readers.to_coco import Json
 from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
 

@@ -11,8 +11,8 @@ from mapdiff.core.pipeline import Pipeline
 from mapdiff.core.protocol import Protocol
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.scene import Scene
+from mapdiff.loading import load
 from mapdiff.protocols import Named
-from mapdiff.readers.load import load
 from mapdiff.references.reference import ToolFailed
 
 

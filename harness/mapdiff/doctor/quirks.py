@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from mapdiff.backends import find_backend
+from mapdiff.backends import headline_value
 from mapdiff.core.inert import Facts
 from mapdiff.core.lanes import POSSIBLE_AREA
 from mapdiff.core.messages import Finding, counted
 from mapdiff.core.metric_names import headline
-from mapdiff.core.metrics import class_metrics, mean_over_classes
 from mapdiff.core.pipeline import ANY_SIZE, Pipeline
 from mapdiff.core.protocol import Cap, Protocol
 from mapdiff.protocols import Named
@@ -44,10 +44,7 @@ def failure_of(tool: str, pipeline: Pipeline, protocol: Protocol) -> str | None:
 
 
 def pycocotools_faults(pipeline: Pipeline, row: Named) -> Iterator[Finding]:
-    def value(protocol: Protocol) -> float | None:
-        by_class = class_metrics(pipeline, protocol, find_backend(protocol.backend))
-        return mean_over_classes(by_class[headline(protocol)])
-
+    value = partial(headline_value, pipeline)
     if reasons := list(traps(pipeline.facts)):
         faulty = value(
             replace(row.protocol, ids=PYCOCOTOOLS.ids, degenerate=PYCOCOTOOLS.degenerate)

@@ -23,6 +23,7 @@ def assemble(truth: Sheet, found: Sheet, image_of: Ints) -> Dataset:
     return Dataset(
         images,
         class_titles(truth.classes),
+        whole_ids(truth.classes),
         objects_of(truth, images),
         detections.where((image >= 0) & (found.label >= 0)).by_image(),
         federation_of(truth),
@@ -35,6 +36,7 @@ def with_classes(data: Dataset, truth: Sheet, class_of: Ints) -> Dataset:
     return replace(
         data,
         classes=class_titles(truth.classes),
+        class_ids=whole_ids(truth.classes),
         detections=detections.where(detections.label >= 0),
         federation=federation_of(truth),
     )
@@ -47,7 +49,12 @@ def images_of(images: list[Image]) -> Images:
         id_rank[sorted(range(len(images)), key=lambda i: str(images[i].id))] = np.arange(
             len(images)
         )
-    return Images(tuple(map(title, images)), size, id_rank)
+    return Images(tuple(map(title, images)), size, whole_ids(images), id_rank)
+
+
+def whole_ids(items: list[Image] | list[Category]) -> tuple[int, ...]:
+    ids = [item.id for item in items if type(item.id) is int]
+    return tuple(ids if len(set(ids)) == len(items) else range(1, len(items) + 1))
 
 
 def class_titles(classes: list[Category]) -> tuple[str, ...]:

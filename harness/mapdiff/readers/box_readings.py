@@ -16,7 +16,9 @@ SPELLINGS = {
     "yxhw": "a corner and a size, y first",
     "yxyx": "two corners, y first",
 }
-UNITS = re.compile(r"pixels|fractions|(letterbox|stretch):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?")
+UNITS = re.compile(
+    r"pixels|fractions|(letterbox|stretch|resize):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?"
+)
 
 
 class Reading(NamedTuple):
@@ -47,7 +49,7 @@ class Reading(NamedTuple):
         if units[1] == "stretch":
             return size / frame, 0.0
         scale = (size / frame).max(axis=0)
-        return scale, (frame - size / scale) / 2
+        return scale, (frame - size / scale) / 2 * (units[1] == "letterbox")
 
 
 def stated(reading: Reading, spelling: str | None, units: str | None) -> Reading:
@@ -56,6 +58,6 @@ def stated(reading: Reading, spelling: str | None, units: str | None) -> Reading
     if spelling not in SPELLINGS:
         raise InputError("usage", f"Boxes are spelled {', '.join(SPELLINGS)}, not {spelling}.")
     if not UNITS.fullmatch(units):
-        forms = "pixels, fractions, letterbox:SIZE or stretch:SIZE (640 or 640x480)"
+        forms = "pixels, fractions, letterbox:SIZE, resize:SIZE or stretch:SIZE (640 or 640x480)"
         raise InputError("usage", f"The units are {forms}, not {units}.")
     return Reading(spelling, units)

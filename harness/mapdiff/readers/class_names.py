@@ -11,7 +11,7 @@ from mapdiff.readers.options import Options
 YAML_SUFFIXES = (".yaml", ".yml")
 NAME_LISTS = ("classes.txt", ".names")
 FOLDERS_SEARCHED = 4  # the labels' own, as in dataset/labels/val, and those above it
-MOST_CLASSES = 1_000_000
+Names = tuple[object, list[str]]  # where they are from, and the names
 
 
 def stated_names(options: Options) -> list[str] | None:
@@ -52,7 +52,7 @@ def names_in(path: Path) -> list[str] | None:
     return names or None
 
 
-def names_near(folder: Path, stated: list[str] | None) -> tuple[Path, list[str]] | None:
+def names_near(folder: Path, stated: list[str] | None) -> Names | None:
     """The nearest file of class names, in the folder or above it.
 
     Stated names are the model's, in its order. They only tell which files are about these classes.

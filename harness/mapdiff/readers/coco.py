@@ -80,7 +80,7 @@ def read_dataset(dataset: CocoDataset, source: str) -> Sheet:
             message = f"Left out of {source}: {what} (id {examples(list(ids)[listed:])})."
             if stray == len(rows):
                 raise InputError(f"{noun}-unknown", f"{message} That is all of them.")
-            sheet.note(f"annotation-{noun}-unknown", message)
+            sheet.note(f"annotation-{noun}-unknown", message, stray)
     return sheet
 
 

@@ -1,10 +1,16 @@
 """Files and folders, with errors that name them."""
 
+import gzip
+import io
 import os
+import stat
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from mapdiff.core import limits
 from mapdiff.core.messages import InputError
 
 IMAGE_SUFFIXES = frozenset(
@@ -19,6 +25,10 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError("not-found", f"{path} does not exist.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(
+            "truncated", f"{path} is a gzip file that is damaged or cut short."
+        ) from None
     except OSError as error:
         raise InputError(
             "unreadable", f"{path} cannot be read: {error.strerror or error}."
@@ -29,14 +39,47 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError("encoding", message) from None
 
 
-def read_bytes(path: Path) -> bytes:
+def is_folder(path: Path) -> bool:
     with reading(path):
-        return path.read_bytes()
+        status = path.stat()
+    if not (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
+        raise InputError("unreadable", f"{path} is a pipe or a device. Save it to a file first.")
+    return stat.S_ISDIR(status.st_mode)
+
+
+def blocks_of(path: Path, size: int) -> Iterator[bytes]:
+    """The content, unpacked if it is gzipped."""
+    with reading(path), path.open("rb") as file:
+        length, limit = os.fstat(file.fileno()).st_size, limits.FILE_BYTES
+        if length > limit:
+            raise InputError("limit", f"{path} is larger than the limit of {limit >> 30} GiB.")
+        if file.peek(2)[:2] != b"\x1f\x8b":
+            yield from iter(partial(file.read, min(size, length + 1)), b"")
+            return
+        total = 0
+        for block in iter(partial(gzip.GzipFile(fileobj=file).read, min(size, 1 << 24)), b""):
+            total += len(block)
+            if total > min(limit, max(file.tell() * limits.GZIP_RATIO, limits.GZIP_FREE_BYTES)):
+                most = f"{limits.GZIP_RATIO} times its size or {limit >> 30} GiB"
+                raise InputError("limit", f"{path} unpacks to more than the limit: {most}.")
+            yield block
+
+
+def opening_of(path: Path) -> bytes:
+    return next(blocks_of(path, 1 << 16), b"")
+
+
+def read_bytes(path: Path) -> bytes:
+    return b"".join(blocks_of(path, limits.FILE_BYTES))
 
 
 def read_text(path: Path) -> str:
     with reading(path):
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
+
+
+def plain_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:

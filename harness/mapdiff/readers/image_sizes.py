@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +15,14 @@ from mapdiff.readers.files import stem_of
 from mapdiff.readers.names import find_images, title
 from mapdiff.readers.options import Options
 from mapdiff.readers.sheet import Image, Sheet
-from mapdiff.readers.tables import read_table
+from mapdiff.readers.tables import IMAGE_HEADINGS, read_csv
+from mapdiff.readers.text_rows import number_from
 
-IMAGE_HEADINGS = ("image", "filename", "file", "imagename", "imagepath", "path", "imageid", "stem")
-HEADINGS = {
-    "image": (*IMAGE_HEADINGS, "name", "id"),
-    "width": ("width", "w", "imagewidth", "imgwidth"),
-    "height": ("height", "h", "imageheight", "imgheight"),
-}
+COLUMNS = (
+    (*IMAGE_HEADINGS, "name", "id"),
+    ("width", "w", "imagewidth", "imgwidth"),
+    ("height", "h", "imageheight", "imgheight"),
+)
 EXIF_ORIENTATION = 274
 QUARTER_TURNS = (5, 6, 7, 8)
 
@@ -44,17 +45,18 @@ def stated_sizes(options: Options) -> list[Image] | Image | None:
             f"--image-sizes takes a CSV file or WIDTHxHEIGHT of the original images, not {sizes}."
         )
         raise InputError("image-size", message)
-    table = read_table(Path(sizes), HEADINGS, list(HEADINGS))
-    rows = zip(*table.columns.values(), strict=True)
+    if not (table := read_csv(Path(sizes), COLUMNS)):
+        raise InputError("malformed", f"{sizes} has no header row with image, width and height.")
+    name, width, height = (table.find(*headings) or "" for headings in COLUMNS)
+    rows = zip(table.texts(name), table.numbers(width), table.numbers(height), strict=True)
     return [sized(*row, place=table.place(index)) for index, row in enumerate(rows)]
 
 
-def sized(name: str | None, *sides: object, place: str) -> Image:
-    # "1.000" is refused: it may be 1 or 1000.
-    numbers = [re.fullmatch(r"(?!\d\d?[.,]000$)(\d{1,9})([.,]0*)?( ?px)?", str(s)) for s in sides]
-    pixels = [int(number[1]) for number in numbers if number]
-    if len(pixels) != 2 or not all(pixels):
-        found = " and ".join(repr(str(side)[:40]) for side in sides)
+def sized(name: str | None, *sides: Any, place: str) -> Image:
+    """A side under 8 is refused, since 1.000 may stand for a thousand."""
+    pixels = [number_from(str(side)) or 0 for side in sides]
+    if len(pixels) != 2 or not all(8 <= side < 1e9 and side == int(side) for side in pixels):
+        found = " and ".join(str(side)[:40] for side in sides)
         message = f"{place}: expected a width and a height in whole pixels, but found {found}."
         raise InputError("image-size", message)
     return Image(None, name, *pixels)
@@ -72,7 +74,7 @@ def measure(paths: list[Path]) -> list[Image]:
                 # Asking a PNG without an EXIF header for one would decode the whole picture.
                 if "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS:
                     width, height = height, width
-        except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError):
+        except (OSError, ValueError, SyntaxError, ImportError, PIL.Image.DecompressionBombError):
             message = f"{path} cannot be read as an image. Mend it, or give --image-sizes."
             raise InputError("unreadable", message) from None
         images.append(Image(None, path.name, width, height))
@@ -87,7 +89,11 @@ def with_sizes(sheet: Sheet, sizes: list[Image] | Image | None, source: str) -> 
         return replace(sheet, images=[resized(image, sizes) for image in sheet.images])
     sizes = one_each(sizes, source)
     row = find_images(sheet.images, sizes).tolist()
-    if sheet.images and max(row) < 0:
+    if (
+        sheet.images
+        and max(row) < 0
+        and (not sheet.lists_images or any(np.isinf(i.width) for i in sheet.images))
+    ):
         theirs, ours = examples(map(title, sizes)), examples(map(title, sheet.images))
         message = f"{source} ({theirs}) has none of the images of {sheet.source} ({ours})."
         raise InputError("image-size", message)
@@ -100,8 +106,17 @@ def with_sizes(sheet: Sheet, sizes: list[Image] | Image | None, source: str) -> 
         sheet.note("labels-without-image", f"Left out: {what}, which {source} does not have.")
     labelled = dict(zip(row, images, strict=True))
     images = [labelled.get(index, size) for index, size in enumerate(sizes)]
+    federation: dict[str, Any] = {
+        name: {
+            row[image]: labels for image, labels in getattr(sheet, name).items() if row[image] >= 0
+        }
+        for name in ("absent", "present", "partial")
+    }
     image = np.array([*row, -1])[sheet.image]
-    return replace(sheet, images=images, image=image, lists_images=True)
+    source = f"{sheet.source} (as far as {source} lists it)" if absent else sheet.source
+    return replace(
+        sheet, source=source, images=images, image=image, lists_images=True, **federation
+    )
 
 
 def resized(image: Image, size: Image) -> Image:

@@ -1,47 +1,53 @@
 """Which of the labels' classes each of the detections' classes is."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mapdiff.core.arrays import Ints
 from mapdiff.core.dataset import Dataset
 from mapdiff.core.evidence import MOST_PER_IMAGE, confident_sample
 from mapdiff.core.messages import InputError, counted, examples
-from mapdiff.readers.class_names import MOST_CLASSES, stated_names
-from mapdiff.readers.names import AMBIGUOUS, CLASS_SPELLINGS, UNKNOWN, find_ids, find_names
+from mapdiff.readers.class_names import stated_names
+from mapdiff.readers.names import AMBIGUOUS, CLASS_SPELLINGS, UNKNOWN, find_names
+from mapdiff.readers.numberings import MEANINGS, has_ids, indices, numbered
 from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Category, Sheet, plain
-
-COCO_IDS = [i for i in range(1, 91) if i not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
+from mapdiff.readers.sheet import Category, Key, Sheet, plain
 
 
-def join_classes(truth: Sheet, found: Sheet, data: Dataset, options: Options) -> Ints:
-    """-1 for a class whose detections are dropped. An open list of classes in `truth` may grow."""
-    rows = np.bincount(data.detections.label, minlength=len(found.classes))
-    classes = found.classes
+@dataclass(frozen=True, eq=False)
+class ClassJoin:
+    class_of: Ints  # negative where the labels have no such class
+    used: Ints  # detections of each class
+    numbers: list[Key] | None = None  # if they were joined by number
+    newcomers: list[Category] | None = None  # what each would be called if it were added
+
+
+def join_classes(truth: Sheet, found: Sheet, data: Dataset, options: Options) -> ClassJoin:
+    used = np.bincount(data.detections.label, minlength=len(found.classes))
     class_of = by_name(truth, found)
-    if (class_of[rows > 0] == UNKNOWN).all() and rows.any():
-        keys = [plain(c.name or "") if c.id is None else plain(c.id) for c in classes]
-        if not any(isinstance(key, int) for key in keys) and not has_ids(truth):
-            refuse_names(truth, found, options)
-        elif has_ids(truth):
-            class_of = find_ids(keys, [category.id for category in truth.classes])
-        else:
-            numbers = np.array([k if isinstance(k, int) and k < MOST_CLASSES else -1 for k in keys])
-            class_of, classes = by_numbering(truth, found, numbers, data, options)
+    if not used.any() or ((class_of[used > 0] != UNKNOWN).any() and not options.classes):
+        return ClassJoin(class_of, used)
+    numbers = [plain(c.name or "") if c.id is None else plain(c.id) for c in found.classes]
+    if not (options.classes or any(isinstance(n, int) for n in numbers) or has_ids(truth.classes)):
+        refuse_names(truth, found)
+        return ClassJoin(class_of, used)
 
-    unknown = np.flatnonzero((class_of < 0) & (rows > 0))
-    if truth.lists_classes and len(unknown):
-        what = f"{counted(rows[unknown].sum(), 'detection')} whose class the labels do not declare"
-        names = examples(found.classes[i].name or found.classes[i].id for i in unknown)
-        truth.note("category-unknown", f"Left out: {what} ({names}).")
-    elif len(unknown):
-        class_of[unknown] = len(truth.classes) + np.arange(len(unknown))
-        truth.classes += [classes[index] for index in unknown]
-    return np.maximum(class_of, -1)
-
-
-def has_ids(sheet: Sheet) -> bool:
-    return any(category.id is not None for category in sheet.classes)
+    names = stated_names(options)
+    order: Ints = np.arange(len(truth.classes))
+    if names and any(category.name for category in truth.classes):
+        order = find_names(names, [category.name for category in truth.classes], CLASS_SPELLINGS)
+    else:
+        names = None
+    name = options.classes
+    if not name and has_ids(truth.classes) and not names and (truth.indexed or not found.indexed):
+        name = "ids"
+    name = name or numbering_that_fits(truth, found, numbers, used, order, data, bool(names))
+    newcomers = found.classes
+    if name in ("from0", "from1", "coco91"):
+        listed = dict(enumerate(names or []))
+        newcomers = [Category(i, listed.get(i)) for i in indices(name, numbers)]
+    return ClassJoin(numbered(name, numbers, truth.classes, order), used, numbers, newcomers)
 
 
 def by_name(truth: Sheet, found: Sheet) -> Ints:
@@ -50,83 +56,79 @@ def by_name(truth: Sheet, found: Sheet) -> Ints:
     wanted = [None if name is None else str(name) for name in names]
     class_of = find_names(wanted, [category.name for category in truth.classes], CLASS_SPELLINGS)
     for index in np.flatnonzero(class_of == AMBIGUOUS):
-        if found.classes[index] not in truth.classes:
+        namesakes = [label for label, c in enumerate(truth.classes) if c.name == wanted[index]]
+        with_objects = [label for label in namesakes if (truth.label == label).any()]
+        same_id = [label for label in namesakes if truth.classes[label] == found.classes[index]]
+        if len(with_objects) != 1 and not same_id:
             message = f"{truth.source} has several classes called {wanted[index]!r}"
             raise InputError(
                 "class-ambiguous", f"{message}, and {found.source} does not say which."
             )
-        class_of[index] = truth.classes.index(found.classes[index])
+        class_of[index] = (with_objects if len(with_objects) == 1 else same_id)[0]
     return class_of
 
 
-def refuse_names(truth: Sheet, found: Sheet, options: Options) -> None:
-    theirs = examples(category.name or category.id for category in found.classes)
-    if not any(category.name for category in truth.classes) and truth.classes:
+def refuse_names(truth: Sheet, found: Sheet) -> None:
+    if truth.classes and not any(category.name for category in truth.classes):
+        theirs = examples(category.name or category.id for category in found.classes)
         message = (
             f"{found.source} names its classes ({theirs}), but {truth.source} only numbers them."
         )
         raise InputError("class-names", f"{message} Give the names in order with --class-names.")
-    if truth.classes and not options.as_is:
-        ours = examples(category.name for category in truth.classes)
-        message = f"No class of {found.source} ({theirs}) is a class of {truth.source} ({ours})."
-        raise InputError("category-unknown", message)
 
 
-def by_numbering(
-    truth: Sheet, found: Sheet, numbers: Ints, data: Dataset, options: Options
-) -> tuple[Ints, list[Category]]:
-    """Labels without category ids leave the numbering open, so the boxes decide it."""
-    names = stated_names(options)
-    if names:
-        order = find_names(names, [category.name for category in truth.classes], CLASS_SPELLINGS)
-    else:
-        order = np.arange(len(truth.classes))
-    readings = {"from 1": numbers - 1, "from 0": numbers}
-    if len(order) == 80 or (len(order) < 80 and not truth.lists_classes):
-        readings["by COCO's 91 ids"] = find_ids(numbers.tolist(), COCO_IDS)
-
+def numbering_that_fits(
+    truth: Sheet,
+    found: Sheet,
+    numbers: list[Key],
+    used: Ints,
+    order: Ints,
+    data: Dataset,
+    closed: bool,
+) -> str:
+    """Where a format leaves the numbering open, the boxes decide among the usual ones."""
+    names = ["from0", "from1"] if found.indexed else ["from1", "from0"]
+    names += ["ids", "ids+1"] * (has_ids(truth.classes) and not closed)
+    names += ["coco91"] * (len(order) == 80 or (len(order) < 80 and not truth.lists_classes))
     for depth in (1, MOST_PER_IMAGE):  # a weak model's evidence lies further down its list
         sample = confident_sample(data, depth)
         if (located := sample.located) >= 10:
             break
-    used = np.bincount(data.detections.label, minlength=len(numbers)) > 0
 
-    def classes_under(index: Ints) -> Ints:
-        return np.append(order, UNKNOWN)[np.where((index >= 0) & (index < len(order)), index, -1)]
+    def merit(name: str) -> tuple[bool, bool, int]:
+        class_of = numbered(name, numbers, truth.classes, order)
+        place = class_of if name.startswith("ids") else np.array(indices(name, numbers))
+        beyond = (place >= len(order)) & (truth.lists_classes or closed)
+        agreeing = sample.agreeing(class_of)
+        return 2 * agreeing > located >= 10, not ((place < 0) | beyond)[used > 0].any(), agreeing
 
-    def merit(reading: str) -> tuple[bool, int, int]:
-        index = readings[reading]
-        beyond = (index >= len(order)) & bool(truth.lists_classes or names)
-        agreeing = sample.agreeing(classes_under(index))
-        possible = not ((index < 0) | beyond)[used].any()
-        return 2 * agreeing > located >= 10, possible, agreeing
-
-    reading = max(readings, key=merit)
-    _, _, agreeing = merit(reading)
-    evidence = f"{agreeing:,} of {counted(located, 'confident detection')} on an object"
+    name = max(names, key=merit)
+    evidence = f"{merit(name)[2]:,} of {counted(located, 'confident detection')} on an object"
     evidence = f"{evidence} then have its class" if located else "no box gives evidence either way"
-    if located and not agreeing * 2 > located and not options.as_is:
-        refuse_order(truth, found, *sample.votes, located, agreeing)
     truth.note(
-        "class-numbering", f"Read {found.source} as numbering classes {reading}: {evidence}."
+        "class-numbering", f"Took the classes of {found.source} as {MEANINGS[name]}: {evidence}."
     )
-    listed = dict(enumerate(names or []))
-    index = readings[reading].tolist()
-    return classes_under(readings[reading]), [Category(i, listed.get(i)) for i in index]
+    return name
 
 
-def refuse_order(
-    truth: Sheet, found: Sheet, said: Ints, meant: Ints, located: int, agreeing: int
-) -> None:
-    """Stop if each number keeps landing on one class, but no usual numbering says so."""
-    pairs, count = np.unique(np.stack([said, meant]), axis=1, return_counts=True)
-    best = np.zeros(said.max() + 1, int)
-    np.maximum.at(best, pairs[0], count)
-    consistent = int(np.maximum(best - 1, 0).sum())  # a number's first meeting proves nothing
-    if consistent >= max(10, 0.7 * located, 2 * agreeing):
-        raise InputError(
-            "category-permuted",
-            f"{found.source} numbers its classes in another order than {truth.source}: only"
-            f" {agreeing} of {located} confident detections on an object have its class. Give the"
-            " model's class names, in its order, with --class-names.",
+def settle_classes(truth: Sheet, found: Sheet, join: ClassJoin, as_is: bool) -> Ints:
+    """-1 for a class whose detections are dropped. An open list of classes in `truth` may grow."""
+    class_of, unknown = join.class_of.copy(), np.flatnonzero((join.class_of < 0) & (join.used > 0))
+    names = examples(found.classes[i].name or found.classes[i].id for i in unknown)
+    if len(unknown) == np.count_nonzero(join.used) > 0 and truth.classes and not as_is:
+        ours = examples(
+            c.name or c.id if c.id is None or not join.numbers else c.id for c in truth.classes
         )
+        message = f"No class of {found.source} ({names}) is a class of {truth.source} ({ours})."
+        raise InputError(
+            "category-unknown", f"{message} Say what they are with --class-names or --classes."
+        )
+    if truth.lists_classes and len(unknown):
+        what = f"{counted(join.used[unknown].sum(), 'detection')} whose class the labels do not declare"
+        truth.note(
+            "category-unknown", f"Left out: {what} ({names}).", int(join.used[unknown].sum())
+        )
+    elif len(unknown):
+        class_of[unknown] = len(truth.classes) + np.arange(len(unknown))
+        truth.classes += [(join.newcomers or found.classes)[index] for index in unknown]
+    return np.maximum(class_of, -1)

@@ -13,6 +13,7 @@ from mapdiff.readers.sheet import Sheet
 
 def join_images(truth: Sheet, found: Sheet, options: Options) -> Ints:
     """-1 for an image whose detections are dropped. Background images are added to `truth`."""
+    check_positions(truth, found)
     image_of = best_reading(truth, found)
     used = np.bincount(found.image + 1, minlength=len(found.images) + 1)[1:] > 0
     for index in np.flatnonzero((image_of == AMBIGUOUS) & used)[:1]:
@@ -43,6 +44,17 @@ def join_images(truth: Sheet, found: Sheet, options: Options) -> Ints:
         repair = ["--skip-unknown-images"] if len(unknown) < used.sum() else []
         raise InputError("image-unknown", message, repair)
     return image_of
+
+
+def check_positions(truth: Sheet, found: Sheet) -> None:
+    """Images known only by their place in a list pair up only with a list as long."""
+    listed = [sheet for sheet in (truth, found) if sheet.images[:1] and sheet.images[0].id == "#0"]
+    if listed and found.images and (len(listed) == 1 or len(truth.images) != len(found.images)):
+        lengths = " and ".join(
+            f"{s.source} lists {counted(len(s.images), 'image')}" for s in listed
+        )
+        advice = "Give two lists of one length, or a dict by image id or file name."
+        raise InputError("image-unknown", f"{lengths} by position alone. {advice}")
 
 
 def best_reading(truth: Sheet, found: Sheet) -> Ints:

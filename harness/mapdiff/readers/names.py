@@ -17,6 +17,9 @@ IMAGE_SPELLINGS: tuple[Spelling, ...] = (
     base_name,
     stem_of,
     lambda name: plain(stem_of(name).casefold()),
+    lambda name: plain(
+        re.sub("^[0-9a-f]{8}-", "", stem_of(name))
+    ),  # Label Studio's prefix on upload
 )
 CLASS_SPELLINGS: tuple[Spelling, ...] = (str, lambda name: re.sub(r"[\s_-]", "", name.casefold()))
 

@@ -10,9 +10,8 @@ from mapdiff.core.evidence import confident_sample
 from mapdiff.core.messages import InputError
 from mapdiff.readers.assemble import assemble
 from mapdiff.readers.box_readings import SPELLINGS
-from mapdiff.readers.sheet import Sheet
+from mapdiff.readers.sheet import Sheet, could_be_corners
 
-PRACTICALLY_ALL = 0.98
 CLEAR_LEAD = 0.05  # in mean IoU
 
 
@@ -25,11 +24,10 @@ def settle_spelling(truth: Sheet, found: Sheet, image_of: Ints) -> tuple[Sheet, 
     pairs = list(product(candidates(truth), (c for sheet in layouts for c in candidates(sheet))))
 
     def fit(pair: tuple[Sheet, Sheet]) -> float:
-        sample = confident_sample(assemble(*pair, image_of))
-        return float(sample.best_iou.sum()) / max(len(sample), 1)
+        return confident_sample(assemble(*pair, image_of)).fit
 
     in_pixels = all(sheet.reading.units == "pixels" for sheet in sides)
-    corners = in_pixels and bool(sides) and all(map(could_be_corners, sides))
+    corners = in_pixels and bool(sides) and all(could_be_corners(s.numbers) for s in sides)
     if len(pairs) > 1 and not (corners and len(sides) == 2):
         fits = sorted(((fit(pair), -index) for index, pair in enumerate(pairs)), reverse=True)
         alike = [pairs[-index] for value, index in fits if value > fits[0][0] - CLEAR_LEAD]
@@ -47,10 +45,6 @@ def settle_spelling(truth: Sheet, found: Sheet, image_of: Ints) -> tuple[Sheet, 
     return truth, found
 
 
-def could_be_corners(sheet: Sheet) -> bool:
-    return (sheet.numbers[2:] > sheet.numbers[:2]).all(axis=0).mean() >= PRACTICALLY_ALL
-
-
 def could_be_centres(sheet: Sheet) -> bool:
     """Corners read as centres put many boxes well off the top or the left of the image."""
     return (sheet.numbers[:2] > 0.4 * sheet.numbers[2:]).all(axis=0).mean() >= 0.95
@@ -59,7 +53,11 @@ def could_be_centres(sheet: Sheet) -> bool:
 def candidates(sheet: Sheet) -> list[Sheet]:
     if not sheet.spelling_is_open or not len(sheet.image):
         return [sheet]
-    possible = {"xyxy": could_be_corners(sheet), "xywh": True, "cxcywh": could_be_centres(sheet)}
+    possible = {
+        "xyxy": could_be_corners(sheet.numbers),
+        "xywh": True,
+        "cxcywh": could_be_centres(sheet),
+    }
     readings = [sheet.reading._replace(spelling=name) for name in possible if possible[name]]
     return [replace(sheet, reading=reading) for reading in readings]
 

@@ -17,6 +17,9 @@ class Options:
     boxes: str | None = None
     gt_boxes: str | None = None
     units: str | None = None
+    gt_units: str | None = None
+    classes: str | None = None
+    image_labels: PathName | None = None
     hierarchy: PathName | None = None
     skip_unknown_images: bool = False
     as_is: bool = False

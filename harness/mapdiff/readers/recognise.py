@@ -1,68 +1,128 @@
 """Which reader a source needs, judged by what it holds."""
 
-from collections.abc import Mapping
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from mapdiff.core.messages import InputError
 from mapdiff.progress import track
-from mapdiff.readers import coco, coco_results, json_files, text_folders, voc, voc_results
-from mapdiff.readers.files import files_in, folder_named, reading
+from mapdiff.readers import coco, coco_results, json_files
+from mapdiff.readers.files import files_in, folder_named, is_folder, opening_of, plain_name
 from mapdiff.readers.options import Options
 from mapdiff.readers.sheet import Sheet
 
-FORMATS = "COCO JSON, YOLO label folders, one text file an image, and VOC XML with comp4_det_* result files"
-Results = list[coco_results.Detection]
+# Readers other than COCO's are imported on first use, which a short run notices.
+FORMATS = "COCO, YOLO, VOC, CVAT, LabelMe, Label Studio, text files of boxes, CSV and Parquet"
+LABELME = re.compile(rb'"(shapes|imagePath|imageData)"\s*:')
+OTHER_KINDS = {
+    rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF": "a picture",
+    rb"PK\x03\x04": "a zip archive, a workbook or a model. Unpack or export it first",
+    rb"\x80[\x02-\x05]": "a pickle, which mapdiff never opens. Load it in Python and pass the values",
+    rb"\x93NUMPY": "a NumPy file. Load it in Python and pass the array",
+    rb"%PDF": "a PDF document",
+}
 
 
-def read(source: Any, role: str, options: Options, found: Sheet | None = None) -> Sheet:
+def read(source: Any, detections: bool, options: Options, found: Sheet | None = None) -> Sheet:
     """`found` is the detections, which tell the labels' reader what split is meant."""
     if not isinstance(source, str | PathLike):
-        sheet = read_value(source, f"<{role}>")
-    elif Path(source).is_dir():
-        sheet = read_folder(Path(source), role, options, found)
+        from mapdiff.readers.python_values import read_value
+
+        sheet = read_value(source, "<detections>" if detections else "<ground truth>", detections)
     else:
-        sheet = read_file(Path(source))
+        reader = read_folder if is_folder(Path(source)) else read_file
+        sheet = reader(Path(source), detections, options, found)
     sheet.check_numbers()
     return sheet
 
 
-def read_value(value: Any, source: str) -> Sheet:
-    if isinstance(value, Mapping):
-        return coco.read_dataset(json_files.from_python(value, coco.CocoDataset, source), source)
-    if isinstance(value, list | tuple):
-        return coco_results.read_results([json_files.from_python(value, Results, source)], source)
-    raise InputError("format", f"A {type(value).__name__} cannot be read as {source}.")
+def read_file(path: Path, detections: bool, options: Options, found: Sheet | None) -> Sheet:
+    opening = opening_of(path)
+    for magic, kind in OTHER_KINDS.items():
+        if re.match(magic, opening):
+            raise InputError("format", f"{path} is {kind}.")
+    text = opening.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if not text:
+        raise InputError("empty", f"{path} is empty.")
+    if re.match(rb'\[\s*([\[{\]]|$)|\{\s*(["}]|$)', text) and plain_name(
+        path
+    ).suffix.lower() not in (".yaml", ".yml"):
+        return read_json(path, text, detections)
 
+    from mapdiff.readers import box_table, cvat, data_files, tables, voc, voc_results, xml_files
 
-def read_file(path: Path) -> Sheet:
-    with reading(path), path.open("rb") as file:
-        opening = file.read(1 << 16).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
+    if opening.startswith(b"PAR1"):
+        return box_table.read_table(tables.read_parquet(path), detections)
+    if text.startswith(b"<"):
+        root = xml_files.parse_xml(path)
+        return (
+            cvat.read_annotations(root, str(path))
+            if root.tag == "annotations"
+            else voc.read_annotations([path], str(path))
+        )
     if files := voc_results.result_files([path]):
         return voc_results.read_results(files, str(path))
-    if opening == b"[":
-        chunks = json_files.decode_in_chunks(path, Results)
-        total = path.stat().st_size // json_files.CHUNK_BYTES + 1
-        return coco_results.read_results(track(chunks, "Reading detections", total), str(path))
-    if opening == b"{":
+    if re.search(rb'(?im)^[{"\']*(names|train|val)["\']?\s*:', text):
+        return data_files.read_yaml_set(path, options, found)
+    if re.search(rb"(?im)^\s*(train|valid)\s*=", text):
+        return data_files.read_darknet_set(path, options, found)
+    if text[:1] in b"[{" and plain_name(path).suffix.lower().startswith(".json"):
+        return read_json(path, text, detections)
+    if table := tables.read_csv(path, box_table.NEEDED):
+        return box_table.read_table(table, detections)
+    hint = f"A table needs a header such as {box_table.EXAMPLE}; for one file an image, give the folder."
+    raise InputError("format", f"{path} is in no format that mapdiff reads ({FORMATS}). {hint}")
+
+
+def read_json(path: Path, text: bytes, detections: bool) -> Sheet:
+    def has(key: bytes) -> bool:
+        return re.search(rb'"%b"\s*:' % key, text) is not None
+
+    is_array = text.startswith(b"[")
+    if (
+        is_array
+        and not has(b"bbox")
+        and (has(b"annotations") or has(b"predictions") or has(b"data"))
+    ):
+        from mapdiff.readers.label_studio import Task, read_tasks
+
+        return read_tasks(json_files.decode(path, list[Task]), str(path), detections)
+    if not is_array and LABELME.search(text):
+        from mapdiff.readers.labelme import read_files
+
+        return read_files([path], str(path))
+    if not is_array and (
+        has(b"annotations") or has(b"images") or not has(b"bbox") or not has(b"score")
+    ):
         return coco.read_dataset(json_files.decode(path, coco.CocoDataset), str(path))
-    if opening == b"<":
-        return voc.read_annotations([path], str(path))
-    if not opening:
-        raise InputError("empty", f"{path} is empty.")
-    raise InputError("format", f"{path} is in no format that mapdiff reads: {FORMATS}.")
+    decode = json_files.decode_in_chunks if is_array else json_files.decode_lines
+    total = path.stat().st_size // json_files.CHUNK_BYTES + 1
+    chunks = track(decode(path, coco_results.Detection), "Reading detections", total)
+    return coco_results.read_results(chunks, str(path))
 
 
-def read_folder(folder: Path, role: str, options: Options, found: Sheet | None) -> Sheet:
+def read_folder(folder: Path, detections: bool, options: Options, found: Sheet | None) -> Sheet:
+    from mapdiff.readers import data_files, labelme, text_folders, voc, voc_results
+
     if files := voc_results.result_files(files_in(folder, ".txt")):
         return voc_results.read_results(files, str(folder))
-    for annotations in (folder, folder_named(folder, "annotations")):
-        if annotations and files_in(annotations, ".xml"):
-            return voc.read_folder(annotations, options, found)
+    if not detections and (data := files_in(folder, ".data")):
+        return data_files.read_darknet_set(data[0], options, found)
+    for place in filter(None, (folder, folder_named(folder, "annotations"))):
+        if (paths := files_in(place, ".xml")) and b"<annotations" not in opening_of(paths[0]):
+            return voc.read_folder(place, options, found)
+    documents = files_in(folder, ".json")
+    if documents and LABELME.search(opening_of(documents[0])):
+        return labelme.read_files(documents, str(folder))
     if text_folders.label_folders(folder):
-        if role == "detections":
+        if detections:
             return text_folders.read_detections(folder)
         return text_folders.read_data_set(folder, options, found)
-    hint = "".join(f" Did you mean {path}?" for path in files_in(folder, ".json")[:1])
-    raise InputError("format", f"{folder} holds nothing that mapdiff reads: {FORMATS}.{hint}")
+    paths = files_in(folder, ".json", ".jsonl", ".xml", ".csv", ".parquet", ".gz", ".yaml")
+    if len(paths) == 1:
+        return read_file(paths[0], detections, options, found)
+    hint = "".join(f" Give one file, such as {path}." for path in paths[:1])
+    raise InputError(
+        "format", f"{folder} is no folder of labels that mapdiff reads ({FORMATS}).{hint}"
+    )

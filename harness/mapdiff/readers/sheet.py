@@ -8,13 +8,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from mapdiff.core.arrays import Floats, Ints
+from mapdiff.core.limits import BOXES_PER_IMAGE, LARGEST_NUMBER
 from mapdiff.core.messages import Finding, InputError, counted
 from mapdiff.readers.box_readings import Reading
 
 Key = int | str
 Item = TypeVar("Item", bound=Hashable)
-
-LARGEST_NUMBER = 1e15
 
 
 class Image(NamedTuple):
@@ -54,10 +53,18 @@ class Sheet:
     frequency: dict[int, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
-    def note(self, code: str, message: str) -> None:
-        self.findings.append(Finding(code, message))
+    def note(self, code: str, message: str, count: int | None = None) -> None:
+        self.findings.append(Finding(code, message, count))
 
     def check_numbers(self) -> None:
+        boxes = (
+            np.bincount(self.image + 1)[1:] if len(self.image) > BOXES_PER_IMAGE else np.arange(0)
+        )
+        for image in np.flatnonzero(boxes > BOXES_PER_IMAGE)[:1]:
+            what = f"{boxes[image]:,} boxes on the image {self.images[image].name or self.images[image].id}"
+            raise InputError(
+                "limit", f"{self.source} has {what}. The limit is {BOXES_PER_IMAGE:,}."
+            )
         area = self.columns.get("area")
         area = None if area is None else np.where(np.isnan(area), 0, area)  # NaN is "not given"
         columns = {"box": self.numbers, "score": self.score, "area": area}
@@ -69,7 +76,13 @@ class Sheet:
             bad = np.atleast_2d(~(np.abs(values) <= LARGEST_NUMBER))
             rows = np.flatnonzero(bad.any(axis=0))
             value = np.atleast_2d(values)[bad[:, rows[0]].argmax(), rows[0]]
-            fault = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "beyond 1e15"
+            fault = (
+                "NaN or missing"
+                if np.isnan(value)
+                else "infinite"
+                if np.isinf(value)
+                else "beyond 1e15"
+            )
             others = f", and {counted(len(rows) - 1, 'more row')} cannot be used" * (len(rows) > 1)
             message = f"{self.place(rows[0])}: the {what} is {fault}{others}."
             raise InputError("limit" if np.isfinite(value) else "not-finite", message)
@@ -95,7 +108,7 @@ def plain(key: Key) -> Key:
 
 def known_side(length: float | None) -> float:
     """Exporters write a size that they do not know as 0, or leave it out."""
-    return length if length is not None and length > 0 else math.inf
+    return length if length is not None and 0 < length <= LARGEST_NUMBER else math.inf
 
 
 def four_rows(boxes: Sequence[Sequence[float]] | Floats) -> Floats:
@@ -117,3 +130,8 @@ def classes_named(words: Sequence[Key]) -> tuple[list[Category], Ints]:
     codes.of(sorted(set(keys.values())))
     classes = [Category(id=key) if numbered else Category(name=str(key)) for key in codes]
     return classes, codes.of(map(keys.__getitem__, words))
+
+
+def could_be_corners(numbers: Floats, share: float = 0.98) -> bool:
+    """In practically every row, the third and fourth numbers exceed the first and second."""
+    return bool((numbers[2:] > numbers[:2]).all(axis=0).mean() >= share)

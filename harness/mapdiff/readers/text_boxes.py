@@ -22,7 +22,8 @@ def read_boxes(text: TextRows, folder: Path, detections: bool) -> Sheet:
     scored = all(len(row) > 5 and is_number(row[-5]) for row in text.rows)
     if detections and not scored and all(len(row) == 5 for row in text.rows):
         raise InputError(
-            "no-scores", f"{text.place(0)}: the rows have no scores, so these are labels."
+            "no-scores",
+            f"{text.place(0)}: the rows have no scores. YOLO saves them with save_conf=True.",
         )
     scored = detections or (scored and not all(row[-5].isdigit() for row in text.rows))
     expected = f"a class, {'a score, ' * scored}and four numbers"

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from mapdiff.core.messages import InputError
 from mapdiff.readers import text_boxes, yolo
-from mapdiff.readers.class_names import NAME_LISTS
+from mapdiff.readers.class_names import NAME_LISTS, Names, names_near, stated_names
 from mapdiff.readers.files import IMAGE_SUFFIXES, files_in, folder_named, folders_in
 from mapdiff.readers.image_sizes import measure, stated_sizes, with_sizes
 from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Sheet
-from mapdiff.readers.splits import choose_split
+from mapdiff.readers.sheet import Image, Sheet
+from mapdiff.readers.splits import split_for
 from mapdiff.readers.text_rows import TextRows
 
 
@@ -34,48 +34,91 @@ def label_folders(root: Path) -> dict[str, Path]:
     return {}
 
 
-def read_data_set(root: Path, options: Options, found: Sheet | None) -> Sheet:
+def counterpart(folder: Path, own: str, other: str) -> Path:
+    """The folder that has `other` for the last `own` in its path, or else the folder itself."""
+    parts = folder.absolute().parts
+    for index in reversed([index for index, part in enumerate(parts) if part.lower() == own]):
+        parent = Path(*parts[:index])
+        found = folder_named(parent, other) if parent.is_dir() else None
+        if found and (place := found.joinpath(*parts[index + 1 :])).is_dir():
+            return place
+    return folder
+
+
+def label_folder(images: Path) -> Path:
+    return counterpart(
+        images, "jpegimages" if images.name.lower() == "jpegimages" else "images", "labels"
+    )
+
+
+def label_path(image: Path) -> Path:
+    return label_folder(image.parent) / f"{image.stem}.txt"
+
+
+def read_data_set(
+    root: Path, options: Options, found: Sheet | None, names: Names | None = None
+) -> Sheet:
     folders = label_folders(root)
-    if len(folders) == 1 and options.split is None:
-        return read_labels(next(iter(folders.values())), options)
-    stems = {name: [path.stem for path in label_files(folder)] for name, folder in folders.items()}
-    split = choose_split(stems, root, options, found)
-    if split is None:
-        raise InputError(
-            "split", f"{root} has the splits {', '.join(folders)}: pick one with --split."
-        )
-    sheet = read_labels(folders[split], options)
-    if options.split is None:
-        sheet.note("split", f"Took the split {split} of {root}.")
+    paths = {name: label_files(folder) for name, folder in folders.items()}
+    split, notes = split_for(
+        {n: [path.stem for path in paths[n]] for n in paths}, root, options, found
+    )
+    folder = folders[split]
+    places = (
+        counterpart(folder, "labels", "images"),
+        counterpart(folder, "labels", "jpegimages"),
+        folder,
+    )
+    images = next(filter(None, (files_in(place, *IMAGE_SUFFIXES) for place in places)), [])
+    sheet = read_labels(paths[split], images, folder, options, names)
+    sheet.findings += notes
     return sheet
 
 
-def read_labels(folder: Path, options: Options) -> Sheet:
-    text = TextRows(label_files(folder))
+def read_listed(images: list[Path], source: Path, options: Options, names: Names | None) -> Sheet:
+    folders = {folder: label_folder(folder) for folder in {image.parent for image in images}}
+    files = {
+        folder: {path.stem: path for path in label_files(labels)} if labels.is_dir() else {}
+        for folder, labels in folders.items()
+    }
+    labels = [files[i.parent][i.stem] for i in dict.fromkeys(images) if i.stem in files[i.parent]]
+    if not labels:
+        raise InputError(
+            "not-found", f"{source} lists images, but no labels: {label_path(images[0])}."
+        )
+    return read_labels(labels, images, source, options, names)
+
+
+def read_labels(
+    paths: list[Path], images: list[Path], source: Path, options: Options, names: Names | None
+) -> Sheet:
+    text, stated = TextRows(paths), stated_names(options)
     if yolo.are_labels(text.rows):
-        return with_images(yolo.read_labels(text, folder, options), folder, options)
-    return with_images(text_boxes.read_boxes(text, folder, detections=False), folder, options)
+        names = (
+            names
+            or names_near(paths[0].parent, stated)
+            or (stated and ("--class-names", stated))
+            or None
+        )
+        sheet = yolo.read_labels(text, source, names)
+    else:
+        sheet = text_boxes.read_boxes(text, source, detections=False)
+    sizes = stated_sizes(options)
+    if not images or (isinstance(sizes, list) and source.is_dir()):
+        return sheet
+    listed = (
+        [Image(name=path.name) for path in images]
+        if sizes or not images[0].exists()
+        else measure(images)
+    )
+    return with_sizes(sheet, listed, f"the images of {source}")
 
 
 def read_detections(root: Path) -> Sheet:
     folder, *others = label_folders(root).values()
     if others:
         raise InputError("format", f"{root} has several folders of text files. Give one: {folder}.")
-    return text_boxes.read_boxes(TextRows(label_files(folder)), folder, detections=True)
-
-
-def with_images(sheet: Sheet, folder: Path, options: Options) -> Sheet:
-    """The images are in the labels' folder, or where `images` replaces `labels` in its path."""
-    stated = stated_sizes(options)
-    if isinstance(stated, list):
-        return sheet
-    parts = folder.absolute().parts
-    places = [folder]
-    for index in (index for index, part in enumerate(parts) if part.lower() == "labels"):
-        if images := folder_named(Path(*parts[:index]), "images"):
-            places.insert(0, images.joinpath(*parts[index + 1 :]))
-    for place in filter(Path.is_dir, places):
-        if paths := files_in(place, *IMAGE_SUFFIXES):
-            listed = [stated._replace(name=p.name) for p in paths] if stated else measure(paths)
-            return with_sizes(sheet, listed, str(place))
-    return sheet
+    text = TextRows(label_files(folder))
+    if yolo.are_polygon_predictions(text.rows):
+        return yolo.read_polygon_predictions(text, folder)
+    return text_boxes.read_boxes(text, folder, detections=True)

@@ -22,6 +22,13 @@ def with_point(field: str) -> str:
     return field.replace(",", ".") if DECIMAL_COMMA.fullmatch(field) else field
 
 
+def number_from(text: str | None) -> float | None:
+    try:
+        return float(with_point(text.strip()) if text and "," in text else text or "")
+    except ValueError:
+        return None
+
+
 def is_number(field: str) -> bool:
     try:
         float(field)

@@ -9,9 +9,20 @@ from mapdiff.core.dataset import Dataset
 Json = dict[str, Any]
 
 
-def to_coco(data: Dataset, source_ids: bool = False) -> tuple[Json, list[Json]]:
+def to_coco(data: Dataset) -> tuple[Json, list[Json]]:
+    """A clean COCO data set and results. Images and classes keep their ids, if those are numbers."""
+    return written(data, np.array(data.images.ids, object), np.array(data.class_ids, object), False)
+
+
+def for_a_tool(data: Dataset, source_ids: bool) -> tuple[Json, list[Json]]:
     """Ids count from 1. With `source_ids`, they keep the source's order, zeros and repeats."""
     image_id = (data.images.id_rank if source_ids else np.arange(len(data.images))) + 1
+    return written(data, image_id, np.arange(len(data.classes)) + 1, source_ids)
+
+
+def written(
+    data: Dataset, image_id: Any, class_id: Any, source_ids: bool
+) -> tuple[Json, list[Json]]:
     objects = data.objects[np.argsort(data.objects.position)]
     detections = data.detections[np.argsort(data.detections.position)]
     optional = {
@@ -22,7 +33,7 @@ def to_coco(data: Dataset, source_ids: bool = False) -> tuple[Json, list[Json]]:
     annotations = records(
         id=objects.id if source_ids else np.arange(len(objects)) + 1,
         image_id=image_id[objects.image],
-        category_id=objects.label + 1,
+        category_id=class_id[objects.label],
         bbox=objects.boxes.xywh(),
         area=objects.area,
         iscrowd=objects.crowd.astype(int),
@@ -30,17 +41,17 @@ def to_coco(data: Dataset, source_ids: bool = False) -> tuple[Json, list[Json]]:
     )
     results = records(
         image_id=image_id[detections.image],
-        category_id=detections.label + 1,
+        category_id=class_id[detections.label],
         bbox=detections.boxes.xywh(),
         score=detections.score,
     )
     categories = [
         {"id": index, "name": name, **({"frequency": frequency} if frequency else {})}
-        for index, (name, frequency) in enumerate(
-            zip(data.classes, data.federation.frequency, strict=True), 1
+        for index, name, frequency in zip(
+            class_id.tolist(), data.classes, data.federation.frequency, strict=True
         )
     ]
-    images = image_records(data, image_id.tolist())
+    images = image_records(data, image_id.tolist(), class_id.tolist())
     return {
         "info": {},
         "images": images,
@@ -54,7 +65,7 @@ def records(**columns: Any) -> list[Json]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def image_records(data: Dataset, ids: list[int]) -> list[Json]:
+def image_records(data: Dataset, ids: list[int], class_ids: list[int]) -> list[Json]:
     images: list[Json] = []
     for index, name in enumerate(data.images.names):
         images.append({"id": ids[index], "file_name": name})
@@ -69,5 +80,5 @@ def image_records(data: Dataset, ids: list[int]) -> list[Json]:
     ):
         for group in groups.tolist():
             image, label = divmod(group, len(data.classes))
-            images[image].setdefault(key, []).append(label + 1)
+            images[image].setdefault(key, []).append(class_ids[label])
     return images

@@ -3,17 +3,15 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from mapdiff.core.messages import InputError, counted, examples
 from mapdiff.progress import track
-from mapdiff.readers.box_readings import Reading
+from mapdiff.readers.builder import Builder
 from mapdiff.readers.files import files_in, folder_named, read_text, stem_of
 from mapdiff.readers.names import find_images
 from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Category, Codes, Image, Sheet, four_rows, known_side
+from mapdiff.readers.sheet import Image, Sheet
 from mapdiff.readers.splits import choose_split
-from mapdiff.readers.text_rows import is_number, with_point
+from mapdiff.readers.text_rows import number_from
 from mapdiff.readers.xml_files import parse_xml
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -60,55 +58,35 @@ def split_lists(folder: Path, options: Options) -> dict[str, list[str]]:
 
 
 def read_annotations(paths: list[Path], source: str) -> Sheet:
-    images, places, names, corners, difficult = [], [], [], [], []
-    for index, path in enumerate(track(paths, "Reading annotations")):
+    builder = Builder(source)
+    for path in track(paths, "Reading annotations"):
         root = parse_xml(path)
-        for element in root.iter():
-            element.tag = element.tag.lower()
         if root.tag != "annotation":
             message = (
                 f"{path} is not a VOC annotation: it starts with <{root.tag}>, not <annotation>."
             )
             raise InputError("format", message)
         size = root.find("size")
-        sides = [known_side(number_in(size, side)) for side in ("width", "height")]
-        images.append(Image(None, path.stem, *sides))
+        builder.image(path.stem, number_in(size, "width"), number_in(size, "height"))
         for number, item in enumerate(root.findall("object"), 1):
-            name, box, flag = read_object(item, path, number)
-            places.append((index, number))
-            names.append(name)
-            corners.append(box)
-            difficult.append(flag)
-    classes = Codes[str]()
-    classes.of(sorted(set(names)))
-    return Sheet(
-        source,
-        images,
-        [Category(name=name) for name in classes],
-        np.array([index for index, _ in places], int),
-        classes.of(names),
-        four_rows(corners),
-        place=lambda row: f"{paths[places[row][0]]}, object {places[row][1]}",
-        reading=Reading("xyxy"),
-        columns={"difficult": np.array(difficult, bool)},
-        lists_images=False,
-        lists_classes=False,
-    )
+            add_object(builder, item, f"{path}, object {number}")
+    return builder.sheet(lists_images=False)
 
 
-def read_object(item: Element, path: Path, number: int) -> tuple[str, list[float], bool]:
+def add_object(builder: Builder, item: Element, place: str) -> None:
     name, box = item.findtext("name", "").strip(), item.find("bndbox")
     corners = [value for corner in CORNERS if (value := number_in(box, corner)) is not None]
     difficult = FLAGS.get(item.findtext("difficult", "").strip().lower())
-    if name and len(corners) == 4 and difficult is not None:
-        return name, corners, difficult
     if len(corners) < 4:
-        fault = f"<bndbox> needs a number for each of {', '.join(CORNERS)}"
-    else:
-        fault = "<difficult> must be 0 or 1" if name else "it has no <name>"
-    raise InputError("malformed", f"{path}, object {number}: {fault}.")
+        raise InputError(
+            "malformed", f"{place}: <bndbox> needs a number for each of {', '.join(CORNERS)}."
+        )
+    if not name or difficult is None:
+        raise InputError(
+            "malformed", f"{place}: {'<difficult> must be 0 or 1' if name else 'it has no <name>'}."
+        )
+    builder.box(name, corners, place, difficult)
 
 
 def number_in(parent: Element | None, tag: str) -> float | None:
-    text = "" if parent is None else with_point(parent.findtext(tag, "").strip())
-    return float(text) if is_number(text) else None
+    return None if parent is None else number_from(parent.findtext(tag))

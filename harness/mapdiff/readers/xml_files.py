@@ -4,11 +4,14 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from mapdiff.core.limits import XML_DEPTH
 from mapdiff.core.messages import InputError
 from mapdiff.readers.files import read_bytes
 
 
 def parse_xml(path: Path) -> Element:
+    """With tags in lower case."""
+
     def refuse_entities(*_: object) -> None:
         raise InputError("limit", f"{path} declares XML entities, which no annotation format uses.")
 
@@ -22,4 +25,11 @@ def parse_xml(path: Path) -> Element:
         raise
     except (expat.ExpatError, ValueError, LookupError) as error:
         raise InputError("malformed", f"{path} is not valid XML: {error}.") from None
-    return builder.close()
+    root = builder.close()
+    level = [root]
+    for _ in range(XML_DEPTH):
+        for element in level:
+            element.tag = element.tag.lower()
+        if not (level := [child for element in level for child in element]):
+            return root
+    raise InputError("limit", f"{path} nests deeper than the limit of {XML_DEPTH} levels.")

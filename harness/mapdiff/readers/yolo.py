@@ -3,16 +3,25 @@
 All coordinates are fractions of the image size, and a box is its centre, width and height.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from mapdiff.core import limits
 from mapdiff.core.arrays import Floats, Ints, offsets, ranges
 from mapdiff.core.messages import InputError, counted
 from mapdiff.readers.box_readings import Reading
-from mapdiff.readers.class_names import MOST_CLASSES, names_near, stated_names
-from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Category, Codes, Image, Sheet, four_rows, in_fractions
+from mapdiff.readers.class_names import Names
+from mapdiff.readers.sheet import (
+    Category,
+    Codes,
+    Image,
+    Sheet,
+    classes_named,
+    four_rows,
+    in_fractions,
+)
 from mapdiff.readers.text_rows import TextRows, is_number
 
 ROW = "a class index, then centre x, centre y, width and height (or a polygon's points)"
@@ -27,15 +36,15 @@ def are_labels(rows: list[list[str]]) -> bool:
     return 2 * sum(map(fits, rows[:100])) >= len(rows[:100])
 
 
-def read_labels(text: TextRows, folder: Path, options: Options) -> Sheet:
+def read_labels(text: TextRows, folder: Path, names: Names | None) -> Sheet:
     width = np.array([len(row) for row in text.rows], int)
     for row in np.flatnonzero((width < 5) | (width % 2 == 0))[:1]:
         raise text.refuse(row, ROW)
     numbers, start = text.numbers(text.rows, ROW), offsets(width)[:-1]
     index = numbers[start]
-    for row in np.flatnonzero(~((index >= 0) & (index < MOST_CLASSES) & (index == index.round())))[
-        :1
-    ]:
+    for row in np.flatnonzero(
+        ~((index >= 0) & (index < limits.CLASSES) & (index == index.round()))
+    )[:1]:
         raise text.refuse(row, ROW)
 
     polygon = np.flatnonzero(width > 5)
@@ -60,7 +69,7 @@ def read_labels(text: TextRows, folder: Path, options: Options) -> Sheet:
         columns={"outline": outline},
         lists_images=False,
     )
-    name_classes(sheet, folder, options)
+    name_classes(sheet, names)
     note_rejected_files(sheet, boxes, width)
     return sheet
 
@@ -73,12 +82,11 @@ def around_polygons(numbers: Floats, start: Ints, points: Ints) -> Floats:
         return np.hstack([(low + high) / 2, high - low])
 
 
-def name_classes(sheet: Sheet, folder: Path, options: Options) -> None:
-    stated = stated_names(options)
-    origin, names = names_near(folder, stated) or ("--class-names", stated)
-    if names is None:
+def name_classes(sheet: Sheet, named: Names | None) -> None:
+    if named is None:
         sheet.classes, sheet.lists_classes = [Category()] * (sheet.label.max(initial=-1) + 1), False
         return
+    origin, names = named
     for row in np.flatnonzero(sheet.label >= len(names))[:1]:
         known = f"{origin} names only classes 0 to {len(names) - 1}"
         raise InputError(
@@ -97,3 +105,17 @@ def note_rejected_files(sheet: Sheet, boxes: Floats, width: Ints) -> None:
             f"Ultralytics skips or misreads {files} with values outside 0 to 1, or with both boxes"
             f" and polygons (first: {sheet.place(rows[0])}). They are scored here as written.",
         )
+
+
+def are_polygon_predictions(rows: list[list[str]]) -> bool:
+    return bool(rows) and all(
+        len(row) > 7 and len(row) % 2 == 0 and is_number(row[0]) for row in rows
+    )
+
+
+def read_polygon_predictions(text: TextRows, folder: Path) -> Sheet:
+    """Label rows with a score at the end."""
+    score = text.numbers([[row.pop()] for row in text.rows], "a score at the end")
+    sheet = read_labels(text, folder, None)
+    classes, label = classes_named(sheet.label.tolist())
+    return replace(sheet, score=score, classes=classes, label=label, indexed=True, findings=[])

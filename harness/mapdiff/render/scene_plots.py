@@ -12,7 +12,7 @@ from mapdiff.backends import find_backend
 from mapdiff.core.metric_names import threshold_of
 from mapdiff.core.pipeline import ANY_SIZE, Pipeline
 from mapdiff.divergence.scene import SIDE, Detection, Object, Scene
-from mapdiff.readers.load import load
+from mapdiff.loading import load
 from mapdiff.render.curve_plots import draw_area
 from mapdiff.render.figures import BLUE, GREEN, ORANGE, RED, Plot, as_text, new_plot
 from mapdiff.render.scenes import remarks

@@ -1,0 +1,49 @@
+"""Everything that the doctor has to say about a data set, with what each thing is worth."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mapdiff.analysis.shown import Shown
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.messages import Finding
+from mapdiff.core.pipeline import Pipeline
+from mapdiff.doctor.notes import notes_on
+from mapdiff.protocols import Spec, resolve
+from mapdiff.render.document import Document, Findings, Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Examination(Shown):
+    about: str
+    protocol: str
+    findings: list[Finding]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"findings": [finding.to_dict() for finding in self.findings]}
+
+    def document(self) -> Document:
+        verdict = (
+            f"Points are under {self.protocol}."
+            if any(f.delta is not None for f in self.findings)
+            else ""
+        )
+        verdict = verdict if self.findings else "Nothing to report."
+        return [Text(f"{self.about}. {verdict}"), Findings(self.findings).items()]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.findings, columns=["code", "message", "count", "delta"]).set_index(
+            "code"
+        )
+
+
+def examine(data: Dataset, protocol: Spec = "coco") -> Examination:
+    """The findings, the largest first. Mistakes have already stopped `load`."""
+    named = resolve(protocol)
+    notes = notes_on(Pipeline(data), [named], sized=bool(len(data.detections)))
+    findings = sorted([*notes, *data.findings, *named.findings], key=lambda f: -abs(f.delta or 0))
+    return Examination(str(data), named.name, findings)

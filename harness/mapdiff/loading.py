@@ -1,0 +1,139 @@
+"""Ground truth and detections, in any two formats, as one Dataset that the doctor has seen."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mapdiff.core.arrays import Ints
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.evidence import Sample, confident_sample
+from mapdiff.core.messages import InputError
+from mapdiff.doctor.box_mistakes import fits_well, misread_boxes, misread_labels
+from mapdiff.doctor.class_mistakes import misread_classes
+from mapdiff.doctor.mistake import Mistake, refuse
+from mapdiff.doctor.size_mistakes import wrong_size
+from mapdiff.readers.assemble import assemble, with_classes
+from mapdiff.readers.box_readings import stated
+from mapdiff.readers.image_sizes import stated_sizes, with_sizes
+from mapdiff.readers.join_classes import join_classes, settle_classes
+from mapdiff.readers.join_images import join_images
+from mapdiff.readers.open_spelling import settle_spelling
+from mapdiff.readers.options import Options
+from mapdiff.readers.recognise import read
+from mapdiff.readers.sheet import Image, Sheet
+
+
+def load(ground_truth: Any, detections: Any = (), **options: Any) -> Dataset:
+    """Read labels and detections, each from a file, a folder or a Python value.
+
+    The keywords are the command line's input options, such as `image_sizes` and `as_is`. Raises
+    InputError, with the file and the place, for input that cannot be scored or is being misread.
+    """
+    settings = Options(**options)
+    truth, found = read_both(ground_truth, detections, settings)
+    image_of = join_images(truth, found, settings)
+    truth, found = settle_spelling(truth, found, image_of)
+    data = assemble(truth, found, image_of)
+    if settings.as_is:
+        join = join_classes(truth, found, data, settings)
+    else:
+        data, sample, mistakes = examine_boxes(truth, found, image_of, data, settings)
+        join = join_classes(truth, found, data, settings)
+        refuse([*mistakes, *filter(None, [misread_classes(truth, found, join, data, sample)])])
+    data = with_classes(data, truth, settle_classes(truth, found, join, settings.as_is))
+    return replace(data, findings=(*truth.findings, *found.findings))
+
+
+def read_both(ground_truth: Any, detections: Any, options: Options) -> tuple[Sheet, Sheet]:
+    try:
+        found = read(detections, True, replace(options, split=None))
+    except InputError as error:
+        if error.code in ("no-scores", "format", "malformed") and are_swapped(
+            ground_truth, detections
+        ):
+            raise swapped(ground_truth, detections) from None
+        raise
+    if found.score is None and len(found.image):
+        if are_swapped(ground_truth, detections):
+            raise swapped(ground_truth, detections)
+        raise InputError("no-scores", f"{found.source} lacks scores, so it is not detections.")
+    found.score = np.zeros(0) if found.score is None else found.score
+    truth = read(ground_truth, False, options, found)
+    # Labels that a model helped to make keep its scores, but only in a whole data set.
+    if (
+        truth.score is not None
+        and len(truth.image)
+        and not {"id", "difficult"} & truth.columns.keys()
+    ):
+        raise InputError("format", f"{truth.source} holds detections, not ground truth.")
+
+    if options.image_labels:
+        from mapdiff.readers.box_table import add_image_labels
+
+        add_image_labels(truth, Path(options.image_labels))
+    truth = with_sizes(truth, stated_sizes(options), "--image-sizes")
+    if options.hierarchy:
+        from mapdiff.readers.hierarchy import with_hierarchy
+
+        truth = with_hierarchy(truth, Path(options.hierarchy))
+    spelling = options.gt_boxes or (options.boxes if truth.spelling_is_open else None)
+    return as_stated(truth, spelling, options.gt_units), as_stated(
+        found, options.boxes, options.units
+    )
+
+
+def are_swapped(ground_truth: Any, detections: Any) -> bool:
+    try:
+        first, second = read(ground_truth, True, Options()), read(detections, False, Options())
+    except InputError:
+        return False
+    return first.score is not None and second.score is None
+
+
+def swapped(*sources: Any) -> InputError:
+    first, second = (
+        s if isinstance(s, str | Path) else f"the {n}"
+        for s, n in zip(sources, ("first", "second"), strict=True)
+    )
+    message = f"The arguments are swapped: {first} holds detections and {second} holds labels."
+    return InputError("swapped", f"{message} Give the ground truth first.")
+
+
+def as_stated(sheet: Sheet, spelling: str | None, units: str | None) -> Sheet:
+    return replace(
+        sheet,
+        reading=stated(sheet.reading, spelling, units),
+        spelling_is_open=sheet.spelling_is_open and not spelling,
+        rival=sheet.rival and as_stated(sheet.rival, spelling, units),
+        columns={
+            name: column for name, column in sheet.columns.items() if name != "area" or not units
+        },
+    )
+
+
+def examine_boxes(
+    truth: Sheet, found: Sheet, image_of: Ints, data: Dataset, options: Options
+) -> tuple[Dataset, Sample, list[Mistake]]:
+    """The data as it should be read, so that the classes can be judged on boxes that fit."""
+    mistakes = []
+    if labels := misread_labels(truth):
+        truth, mistakes = replace(truth, reading=labels[0]), [labels[1]]
+        data = assemble(truth, found, image_of)
+    sample = confident_sample(data)
+    if not len(sample) or fits_well(sample):
+        return data, sample, mistakes
+
+    boxes, size = misread_boxes(truth, found, sample), None
+    if truth.reading.units == "fractions" and options.image_sizes is not None:
+        one_size = isinstance(stated_sizes(options), Image)
+        size = wrong_size(sample, data.detections.boxes.far.max(axis=1), one_size)
+        # Stretched detections and a wrong size look alike. One size for all is likelier the fault.
+        if size and boxes and boxes[2].fit > size[0].fit + (0.03 if one_size else -1):
+            size = None
+    if size:
+        return size[0].data, size[0], [*mistakes, size[1]]
+    if boxes:
+        return assemble(boxes[0], boxes[1], image_of), boxes[2], [*mistakes, boxes[3]]
+    return data, sample, mistakes

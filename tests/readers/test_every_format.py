@@ -210,6 +210,8 @@ def test_open_images_verified_labels_decide_what_is_judged(write):
 def test_a_comma_that_may_mark_thousands_is_not_guessed(write):
     write({"gt.csv": 'image,class,x,y,w,h\na,cat,"1,234",5,6,7'})
     assert "line 2: x is 1,234" in refusal("gt.csv").message
+    write({"gt.csv": "image;class;x;y;w;h\na;cat;1.234,5;1,234.5;1 234;7,5"})
+    assert mapdiff.load("gt.csv").objects.boxes.xywh().tolist() == [[1234.5, 1234.5, 1234, 7.5]]
 
 
 def boxes(count):

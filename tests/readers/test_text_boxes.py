@@ -78,3 +78,17 @@ def test_the_hierarchy_spreads_boxes_up_and_negative_labels_down(write):
     assert by_class() == [0, 1, 0]
     # Now c1 has two objects, one found; and no c1 on image 3 means no c2, so that one is false.
     assert by_class(hierarchy="tree.json") == [0.5, 0.5, 0]
+
+
+@pytest.mark.parametrize("labels", ["coco_format_v1", "yolo_format", "pascalvoc_format"])
+def test_numbered_text_detections_are_not_stopped(real_data, labels):
+    folder = real_data / "formats" / "same_boxes"
+    data = mapdiff.load(
+        folder / "gts" / labels, folder / "dets/abs_xywh", image_sizes=folder / "image_sizes.csv"
+    )
+    # pycocotools on the same boxes, joined by name.
+    assert mapdiff.evaluate(data).metrics["AP50"] == pytest.approx(0.6100296805315, abs=1e-4)
+    cats = real_data / "cats10"
+    assert ap50(cats / "gts_coco_format", cats / "dets_classid_abs_xywh") == pytest.approx(
+        0.8958, abs=5e-5
+    )

@@ -87,6 +87,7 @@ def confident_sample(data: Dataset, depth: int = 1, pairs: int = PAIRS) -> Sampl
     first_detection = np.searchsorted(data.detections.image, bounds)
     objects, detections = np.diff(first_object), np.diff(first_detection)
     wanted = np.minimum(np.minimum(objects * depth, detections), MOST_PER_IMAGE)
+    wanted = np.minimum(wanted, np.maximum(pairs // (FEWEST_IMAGES * objects + 1), 6))
     images = np.flatnonzero(wanted)
     images = images[:: max(1, min((wanted * objects).sum() // pairs, len(images) // FEWEST_IMAGES))]
 

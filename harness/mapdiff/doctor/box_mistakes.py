@@ -32,9 +32,13 @@ UNITS = {
 }
 
 
+def tight_share(sample: Sample) -> float:
+    return float(np.mean(sample.best_iou >= 0.75))
+
+
 def fits_well(sample: Sample) -> bool:
     """So well that no other reading can be decisively better."""
-    return bool(np.mean(sample.best_iou >= 0.75) >= 0.5)
+    return tight_share(sample) >= 0.5
 
 
 def is_decisive(other: Sample, given: Sample) -> bool:
@@ -108,8 +112,10 @@ def misread_labels(truth: Sheet) -> tuple[Reading, Mistake] | None:
     return Reading("xyxy"), mistake_of(truth, Reading("xyxy"), why, "gt-")
 
 
-def readings_of(numbers: Floats, given: Reading, size: Floats) -> Iterator[Reading]:
-    """The simplest first."""
+def readings_of(
+    numbers: Floats, given: Reading, size: Floats, fits_some: bool
+) -> Iterator[Reading]:
+    """The simplest first. A spelling that `fits_some` objects tightly is right, whatever the units."""
     spellings = [
         s for s in SPELLINGS if s not in ("xyxy", "yxyx") or could_be_corners(numbers, 0.9)
     ]
@@ -120,9 +126,9 @@ def readings_of(numbers: Floats, given: Reading, size: Floats) -> Iterator[Readi
     if in_fractions(numbers):
         yield from (Reading(spelling, "fractions") for spelling in spellings)
         return
-    for spelling in spellings:
+    for spelling in spellings[: 1 if fits_some else None]:
         extent = float(np.quantile(Reading(spelling).boxes(numbers).far.max(axis=0), 0.95))
-        for side in (side for side in NETWORK_SIDES if 0.9 * extent <= side <= 1.7 * extent):
+        for side in (side for side in NETWORK_SIDES if 0.92 * extent <= side <= 1.5 * extent):
             yield from (
                 Reading(spelling, f"{kind}:{side}") for kind in ("letterbox", "stretch", "resize")
             )
@@ -142,7 +148,10 @@ def misread_boxes(
     )
     best: tuple[Sample, Reading, bool] | None = None
     highest = sample.fit
-    trials = [(reading, False) for reading in readings_of(numbers, found.reading, size)]
+    trials = [
+        (reading, False)
+        for reading in readings_of(numbers, found.reading, size, tight_share(sample) >= 0.25)
+    ]
     if truth.reading.spelling != "xyxy" or not could_be_corners(truth.numbers):
         trials += [(truth.reading._replace(spelling=s), True) for s in ("xyxy", "xywh", "cxcywh")]
     for reading, of_labels in trials:

@@ -10,9 +10,11 @@ from mapdiff.core.evidence import MOST_PER_IMAGE, confident_sample
 from mapdiff.core.messages import InputError, counted, examples
 from mapdiff.readers.class_names import stated_names
 from mapdiff.readers.names import AMBIGUOUS, CLASS_SPELLINGS, UNKNOWN, find_names
-from mapdiff.readers.numberings import MEANINGS, has_ids, indices, numbered
+from mapdiff.readers.numberings import MEANINGS, has_ids, indices, key_of, numbered
 from mapdiff.readers.options import Options
 from mapdiff.readers.sheet import Category, Key, Sheet, plain
+
+BY_PLACE = ("from0", "from1", "coco91")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ def join_classes(truth: Sheet, found: Sheet, data: Dataset, options: Options) ->
         name = "ids"
     name = name or numbering_that_fits(truth, found, numbers, used, order, data, bool(names))
     newcomers = found.classes
-    if name in ("from0", "from1", "coco91"):
+    if name in BY_PLACE:
         listed = dict(enumerate(names or []))
         newcomers = [Category(i, listed.get(i)) for i in indices(name, numbers)]
     return ClassJoin(numbered(name, numbers, truth.classes, order), used, numbers, newcomers)
@@ -90,6 +92,11 @@ def numbering_that_fits(
     names = ["from0", "from1"] if found.indexed else ["from1", "from0"]
     names += ["ids", "ids+1"] * (has_ids(truth.classes) and not closed)
     names += ["coco91"] * (len(order) == 80 or (len(order) < 80 and not truth.lists_classes))
+    if found.indexed and not closed:  # a text file says nothing at all of its numbers
+        names += ["alphabetical0"]
+        names += [f"{numbers[0]}={key_of(truth.classes, 0)}"] * (
+            len(numbers) == len(truth.classes) == 1
+        )
     for depth in (1, MOST_PER_IMAGE):  # a weak model's evidence lies further down its list
         sample = confident_sample(data, depth)
         if (located := sample.located) >= 10:
@@ -97,7 +104,7 @@ def numbering_that_fits(
 
     def merit(name: str) -> tuple[bool, bool, int]:
         class_of = numbered(name, numbers, truth.classes, order)
-        place = class_of if name.startswith("ids") else np.array(indices(name, numbers))
+        place = np.array(indices(name, numbers)) if name in BY_PLACE else class_of
         beyond = (place >= len(order)) & (truth.lists_classes or closed)
         agreeing = sample.agreeing(class_of)
         return 2 * agreeing > located >= 10, not ((place < 0) | beyond)[used > 0].any(), agreeing
@@ -106,7 +113,8 @@ def numbering_that_fits(
     evidence = f"{merit(name)[2]:,} of {counted(located, 'confident detection')} on an object"
     evidence = f"{evidence} then have its class" if located else "no box gives evidence either way"
     truth.note(
-        "class-numbering", f"Took the classes of {found.source} as {MEANINGS[name]}: {evidence}."
+        "class-numbering",
+        f"Took the classes of {found.source} as {MEANINGS.get(name, name)}: {evidence}.",
     )
     return name
 

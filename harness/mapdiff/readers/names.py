@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -16,12 +17,15 @@ IMAGE_SPELLINGS: tuple[Spelling, ...] = (
     lambda name: name.replace("\\", "/"),
     base_name,
     stem_of,
-    lambda name: plain(stem_of(name).casefold()),
+    lambda name: plain(normalize("NFKC", stem_of(name)).casefold()),
     lambda name: plain(
         re.sub("^[0-9a-f]{8}-", "", stem_of(name))
     ),  # Label Studio's prefix on upload
 )
-CLASS_SPELLINGS: tuple[Spelling, ...] = (str, lambda name: re.sub(r"[\s_-]", "", name.casefold()))
+CLASS_SPELLINGS: tuple[Spelling, ...] = (
+    str,
+    lambda name: re.sub(r"[\s_-]", "", normalize("NFKC", name).casefold()),
+)
 
 
 def find_names(

@@ -67,7 +67,7 @@ def read_file(path: Path, detections: bool, options: Options, found: Sheet | Non
         return data_files.read_yaml_set(path, options, found)
     if re.search(rb"(?im)^\s*(train|valid)\s*=", text):
         return data_files.read_darknet_set(path, options, found)
-    if text[:1] in b"[{" and plain_name(path).suffix.lower().startswith(".json"):
+    if plain_name(path).suffix.lower().startswith(".json"):
         return read_json(path, text, detections)
     if table := tables.read_csv(path, box_table.NEEDED):
         return box_table.read_table(table, detections)
@@ -93,7 +93,11 @@ def read_json(path: Path, text: bytes, detections: bool) -> Sheet:
 
         return read_files([path], str(path))
     if not is_array and (
-        has(b"annotations") or has(b"images") or not has(b"bbox") or not has(b"score")
+        not text.startswith(b"{")
+        or has(b"annotations")
+        or has(b"images")
+        or not has(b"bbox")
+        or not has(b"score")
     ):
         return coco.read_dataset(json_files.decode(path, coco.CocoDataset), str(path))
     decode = json_files.decode_in_chunks if is_array else json_files.decode_lines

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -35,6 +36,16 @@ THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 def heading(cell: object) -> str:
     """One spelling for "File Name", "file_name" and "filename (px)"."""
     return re.sub(r"\([^()]*\)|\[[^][]*\]|[\W_]", "", str(cell).lower())
+
+
+def as_plain_number(text: str) -> str:
+    """Of a point and a comma, the first marks thousands. So does a space."""
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("px")
+    if grouped := re.fullmatch(
+        r"-?\d{1,3}([ .,'])\d{3}(\1\d{3})*(?!\1)[.,]\d+|-?\d{1,3}( \d{3})+", text
+    ):
+        text = text.replace(grouped[1] or " ", "")
+    return text.replace(",", ".").removesuffix("%").strip() + "e-2" * text.endswith("%")
 
 
 @dataclass(frozen=True)
@@ -71,7 +82,14 @@ class Table:
         except (ValueError, TypeError):
             texts = self.texts(name)
         commas = [row for row, text in enumerate(texts) if "," in text]
-        if commas and all(THOUSANDS.fullmatch(texts[row]) for row in commas):
+        # A comma marks decimals only if some cell shows that it can do nothing else.
+        if not any(
+            re.search(r",(\d{1,2}|\d{4,})\D*$|^-?(0|\d{4,}),|\..*,", texts[row]) for row in commas
+        ):
+            commas = [row for row in commas if THOUSANDS.fullmatch(texts[row])]
+        else:
+            commas = []
+        if commas:
             message = (
                 f"{name} is {texts[commas[0]]}, where the comma may mark thousands or decimals."
             )
@@ -79,11 +97,7 @@ class Table:
                 "malformed", f"{self.place(commas[0])}: {message} Save it with a point."
             )
         words = {"": "nan", "true": "1", "yes": "1", "false": "0", "no": "0"}
-        plain = [
-            words.get(t.lower(), t.replace(",", ".").replace("−", "-").removesuffix("px"))
-            for t in texts
-        ]
-        plain = [text.removesuffix("%").strip() + "e-2" * text.endswith("%") for text in plain]
+        plain = [words.get(text.lower(), as_plain_number(text)) for text in texts]
         for row in (row for row, text in enumerate(plain) if not is_number(text)):
             raise InputError(
                 "malformed", f"{self.place(row)}: {name} is {texts[row][:40]!r}, not a number."

@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint docs atlas format
+.PHONY: demo test lint docs atlas bench format
 
 demo: $(VENV)/.installed
 	@$(BIN)/mapdiff demo
 
-test: lint
-	$(BIN)/pytest -n 2
+test: lint $(VENV)/.programs
+	PATH="$(abspath $(VENV))/tools/bin:$$PATH" $(BIN)/pytest -n 2
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -20,6 +20,10 @@ docs: $(VENV)/.installed
 
 atlas: $(VENV)/.installed
 	$(BIN)/python reports/make_atlas.py
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet -e '.[bench]'
+	$(BIN)/python benchmarks/run.py
 
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .
@@ -37,3 +41,9 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e '.[dev]'
 	@$(BIN)/python -m compileall -q harness
 	@touch $@ $(VENV)/.installed
+
+# Programs that some tests drive. A test whose program is missing says so and is skipped, except in CI.
+$(VENV)/.programs: Makefile | $(BIN)/python
+	-command -v actionlint || test -x $(VENV)/tools/bin/actionlint \
+		|| micromamba create --quiet --yes --prefix $(abspath $(VENV))/tools --channel conda-forge actionlint
+	@touch $@

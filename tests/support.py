@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -39,3 +41,10 @@ def refusal(*arguments, **options):
     with pytest.raises(mapdiff.InputError) as caught:
         mapdiff.load(*arguments, **options)
     return caught.value
+
+
+def program(name):
+    """Its path. Without it the test is skipped, but never in CI."""
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path

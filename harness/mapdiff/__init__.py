@@ -30,6 +30,10 @@ _HOMES = {
     "rank": "analysis.rank",
     "examine": "analysis.examine",
     "to_coco": "readers.to_coco",
+    "check": "tracking.check",
+    "Accumulator": "tracking.accumulator",
+    "compare_shards": "tracking.cluster",
+    "watch_ultralytics": "tracking.ultralytics_callback",
     "load": "loading",
     "register_backend": "backends",
 }
@@ -56,9 +60,15 @@ if TYPE_CHECKING:
     from mapdiff.divergence.fingerprint import fingerprint as fingerprint
     from mapdiff.loading import load as load
     from mapdiff.readers.to_coco import to_coco as to_coco
+    from mapdiff.tracking.accumulator import Accumulator as Accumulator
+    from mapdiff.tracking.check import check as check
+    from mapdiff.tracking.cluster import compare_shards as compare_shards
+    from mapdiff.tracking.ultralytics_callback import watch_ultralytics as watch_ultralytics
 
 
 def __getattr__(name: str) -> Any:
+    if name == "testing":
+        return import_module("mapdiff.testing")
     if name not in _HOMES:
         raise AttributeError(f"module 'mapdiff' has no attribute {name!r}")
     return getattr(import_module(f"mapdiff.{_HOMES[name]}"), name)

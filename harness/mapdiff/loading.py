@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from mapdiff.doctor.class_mistakes import misread_classes
 from mapdiff.doctor.mistake import Mistake, refuse
 from mapdiff.doctor.size_mistakes import wrong_size
 from mapdiff.readers.assemble import assemble, with_classes
-from mapdiff.readers.box_readings import stated
+from mapdiff.readers.box_readings import Reading, stated
 from mapdiff.readers.image_sizes import stated_sizes, with_sizes
 from mapdiff.readers.join_classes import join_classes, settle_classes
 from mapdiff.readers.join_images import join_images
@@ -32,21 +32,38 @@ def load(ground_truth: Any, detections: Any = (), **options: Any) -> Dataset:
     InputError, with the file and the place, for input that cannot be scored or is being misread.
     """
     settings = Options(**options)
-    truth, found = read_both(ground_truth, detections, settings)
+    found = read_detections(detections, ground_truth, settings)
+    return join(read_labels_for(found, ground_truth, settings), found, settings).data
+
+
+class Joined(NamedTuple):
+    """The data, and how the detections' sheet became part of it."""
+
+    data: Dataset
+    image_of: Ints
+    class_of: Ints
+    reading: Reading
+
+
+def join(truth: Sheet, found: Sheet, settings: Options) -> Joined:
+    spelling = settings.gt_boxes or (settings.boxes if truth.spelling_is_open else None)
+    truth = as_stated(truth, spelling, settings.gt_units)
+    found = as_stated(found, settings.boxes, settings.units)
     image_of = join_images(truth, found, settings)
     truth, found = settle_spelling(truth, found, image_of)
     data = assemble(truth, found, image_of)
     if settings.as_is:
-        join = join_classes(truth, found, data, settings)
+        classes = join_classes(truth, found, data, settings)
     else:
         data, sample, mistakes = examine_boxes(truth, found, image_of, data, settings)
-        join = join_classes(truth, found, data, settings)
-        refuse([*mistakes, *filter(None, [misread_classes(truth, found, join, data, sample)])])
-    data = with_classes(data, truth, settle_classes(truth, found, join, settings.as_is))
-    return replace(data, findings=(*truth.findings, *found.findings))
+        classes = join_classes(truth, found, data, settings)
+        refuse([*mistakes, *filter(None, [misread_classes(truth, found, classes, data, sample)])])
+    class_of = settle_classes(truth, found, classes, settings.as_is)
+    data = replace(with_classes(data, truth, class_of), findings=(*truth.findings, *found.findings))
+    return Joined(data, image_of, class_of, found.reading)
 
 
-def read_both(ground_truth: Any, detections: Any, options: Options) -> tuple[Sheet, Sheet]:
+def read_detections(detections: Any, ground_truth: Any, options: Options) -> Sheet:
     try:
         found = read(detections, True, replace(options, split=None))
     except InputError as error:
@@ -60,6 +77,10 @@ def read_both(ground_truth: Any, detections: Any, options: Options) -> tuple[She
             raise swapped(ground_truth, detections)
         raise InputError("no-scores", f"{found.source} lacks scores, so it is not detections.")
     found.score = np.zeros(0) if found.score is None else found.score
+    return found
+
+
+def read_labels_for(found: Sheet, ground_truth: Any, options: Options) -> Sheet:
     truth = read(ground_truth, False, options, found)
     # Labels that a model helped to make keep its scores, but only in a whole data set.
     if (
@@ -78,10 +99,7 @@ def read_both(ground_truth: Any, detections: Any, options: Options) -> tuple[She
         from mapdiff.readers.hierarchy import with_hierarchy
 
         truth = with_hierarchy(truth, Path(options.hierarchy))
-    spelling = options.gt_boxes or (options.boxes if truth.spelling_is_open else None)
-    return as_stated(truth, spelling, options.gt_units), as_stated(
-        found, options.boxes, options.units
-    )
+    return truth
 
 
 def are_swapped(ground_truth: Any, detections: Any) -> bool:

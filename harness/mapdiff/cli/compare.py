@@ -33,7 +33,7 @@ comparison_options = all_of(
     click.option("--interval", is_flag=True, help="Add a 95% interval, by resampling the images."),
     resample_options,
     plot_option,
-    format_options("CSV"),
+    format_options(csv="CSV"),
 )
 
 
@@ -41,6 +41,9 @@ comparison_options = all_of(
 @click.argument("gt")
 @click.argument("dt")
 @comparison_options
+@click.option(
+    "--scheduler", metavar="ADDRESS|local", help="Match a folder of shards on a Dask cluster."
+)
 @input_options
 def compare(gt: str, dt: str, **options: Any) -> None:
     """Score the detections DT against the ground truth GT under several protocols.
@@ -67,10 +70,16 @@ def run(
     per_class: bool,
     plot: str | None,
     form: str | None,
+    scheduler: str | None = None,
     **reading: Any,
 ) -> None:
     named, settings = resolved(protocols), {name: reading.pop(name) for name in SETTINGS}
-    comparison = mapdiff.compare(mapdiff.load(gt, dt, **reading), named, **settings)
+    if not scheduler:
+        comparison = mapdiff.compare(mapdiff.load(gt, dt, **reading), named, **settings)
+    elif any(settings[name] for name in SETTINGS[:3]):
+        raise click.UsageError("--scheduler goes without --backends, --verify and --interval.")
+    else:
+        comparison = mapdiff.compare_shards(gt, dt, named, scheduler=scheduler, **reading)
     comparison = replace(comparison, about=preface + comparison.about)
     if plot:
         comparison.plot().save(plot)

@@ -82,8 +82,8 @@ input_options = all_of(
 )
 
 
-def format_options(*extra: str) -> Callable[[Command], Command]:
-    names = {"json": "JSON", "markdown": "Markdown"} | {name.lower(): name for name in extra}
+def format_options(**extra: str) -> Callable[[Command], Command]:
+    names = {"json": "JSON", "markdown": "Markdown"} | extra
     return all_of(
         *(
             click.option(f"--{flag}", "form", flag_value=flag, help=f"Print {name}.")

@@ -23,10 +23,22 @@ def mean_over_classes(values: Floats) -> float | None:
     return float(defined.mean()) if len(defined) else None
 
 
+def mean_over_thresholds(values: Floats) -> Floats:
+    """Summed in order, so that a class's last bit does not depend on how many others there are."""
+    return np.cumsum(values, axis=0)[-1] / len(values)
+
+
 def by_threshold(values: Floats, curves: Curves, protocol: Protocol) -> Floats:
     """A value for each curve, as thresholds down and classes across."""
     empty = 0.0 if protocol.empty_classes == "zero" else np.nan
     return np.where(curves.objects > 0, values, empty).reshape(len(protocol.iou), -1)
+
+
+def size_batches(protocol: Protocol) -> list[Sizes]:
+    """The protocol's size ranges, as many at a time as there are lanes for."""
+    wanted = tuple(SIZES) if "sizes" in protocol.extras else ANY_SIZE
+    at_once = MOST_LANES // len(protocol.iou)
+    return [wanted[start : start + at_once] for start in range(0, len(wanted), at_once)]
 
 
 def class_metrics(pipeline: Pipeline, protocol: Protocol, backend: Backend) -> ByClass:
@@ -34,11 +46,8 @@ def class_metrics(pipeline: Pipeline, protocol: Protocol, backend: Backend) -> B
         curves = pipeline.curves(protocol, sizes, size)
         return metrics_of(curves, sizes[size], protocol, backend)
 
-    wanted = tuple(SIZES) if "sizes" in protocol.extras else ANY_SIZE
-    at_once = MOST_LANES // len(protocol.iou)
     metrics: ByClass = {}
-    for start in range(0, len(wanted), at_once):
-        sizes = wanted[start : start + at_once]
+    for sizes in size_batches(protocol):
         pipeline.verdicts(protocol, sizes)  # once, before the threads need them
         tasks = [partial(of_size, sizes, size) for size in range(len(sizes))]
         for part in run_all(tasks, pipeline.workers):
@@ -54,12 +63,12 @@ def metrics_of(curves: Curves, size: str, protocol: Protocol, backend: Backend) 
     """The metrics of one size range."""
     table = partial(by_threshold, curves=curves, protocol=protocol)
     ap = table(backend(curves, protocol.tail))
-    recall = table(curves.final_recall).mean(axis=0)
+    recall = mean_over_thresholds(table(curves.final_recall))
     if size:
         with_recall = {f"AR{size}": recall} if "recall" in protocol.extras else {}
-        return {f"AP{size}": ap.mean(axis=0), **with_recall}
+        return {f"AP{size}": mean_over_thresholds(ap), **with_recall}
 
-    metrics = {headline(protocol): ap.mean(axis=0)}
+    metrics = {headline(protocol): mean_over_thresholds(ap)}
     for threshold, values in zip(protocol.iou, ap, strict=True):
         if reports(protocol, metric_name(threshold)):
             metrics[metric_name(threshold)] = values
@@ -68,7 +77,7 @@ def metrics_of(curves: Curves, size: str, protocol: Protocol, backend: Backend) 
         for best in (1, 10, 100) if protocol.cap_per == "class" else ():
             if cap is None or best < cap.limit:
                 found = curves.total(curves.group_rank < best) / np.maximum(curves.objects, 1)
-                metrics[f"AR{best}"] = table(found).mean(axis=0)
+                metrics[f"AR{best}"] = mean_over_thresholds(table(found))
         metrics[f"AR{cap.limit}" if cap else "AR"] = recall
     if "pr" in protocol.extras:
         present = np.flatnonzero(curves.objects[: ap.shape[1]])  # at the lowest threshold

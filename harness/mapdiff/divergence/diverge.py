@@ -58,6 +58,7 @@ class Referee:
     b: Evaluator
     metrics: list[str]
     tolerance: float | None
+    strict: bool
     compared: int = 0
     failures: list[str] = field(default_factory=list)
 
@@ -69,7 +70,9 @@ class Referee:
             first, second = self.a(*scene.to_coco()), self.b(*scene.to_coco())
         except ToolFailed as failure:
             self.failures.append(str(failure))
-            return None
+            return (
+                Gap(1.0, self.metrics[0], None, None) if self.strict and scene.detections else None
+            )
         gaps = []
         for name in self.metrics:
             x, y = first.get(name), second.get(name)
@@ -92,14 +95,16 @@ def diverge(
     seed: int = 0,
     tolerance: float | None = None,
     features: Collection[Feature] = FEATURES,
+    strict: bool = False,
 ) -> Divergence:
     """Search for a scene on which two evaluators disagree, and shrink it.
 
     A side is a protocol, `live:TOOL`, `module:function`, a command, or a function of a COCO data set
     and a results list. The search stops after `scenes` scenes or `seconds`, whichever comes first.
+    A scene on which a side raises is left out, or with `strict` is a disagreement.
     """
     with evaluator(a) as first, evaluator(b) as second:
-        referee = Referee(first, second, shared_metrics(first, second, metric), tolerance)
+        referee = Referee(first, second, shared_metrics(first, second, metric), tolerance, strict)
         found = search(referee, maximise, scenes, seconds, seed, features)
         result = Divergence(first, second, referee.compared, list(referee.failures), seed)
         if found is None:
@@ -113,6 +118,8 @@ def diverge(
 
         scene = shrink(scene, holds, min(seconds, SHRINKING_SECONDS))
         gap = referee.gap(scene) or gap
+        if gap.a is None and gap.b is None:
+            return replace(result, scene=scene, gap=gap, failures=referee.failures[-1:])
         return replace(result, scene=scene, gap=gap, causes=responsible(first, second, scene, gap))
 
 

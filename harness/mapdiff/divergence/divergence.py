@@ -79,6 +79,11 @@ class Divergence(Shown):
                 Text(f"Differences between {sides}: none found in {scenes} (seed {self.seed})."),
                 *raised,
             ]
+        if self.gap.a is None and self.gap.b is None:
+            return [
+                Text(f"There is no answer on this scene. {self.failures[-1]}"),
+                *scene_table(self.scene),
+            ]
         # Four decimals would hide a small gap.
         shown = [v if v is None or self.gap.size > 1e-3 else f"{v:.12f}" for v in self.gap[2:]]
         values = [[side.name, value] for side, value in zip((self.a, self.b), shown, strict=True)]

@@ -15,19 +15,23 @@ from mapdiff.readers.sheet import Category, Image, Sheet
 
 def assemble(truth: Sheet, found: Sheet, image_of: Ints) -> Dataset:
     """`image_of` takes the detections' images to the labels'. Their classes are still their own."""
-    assert found.score is not None
     images = images_of(truth.images)
-    image = np.append(image_of, -1)[found.image]
-    boxes = in_pixels(found, image, images)
-    detections = Detections(image, found.label, boxes, np.arange(len(image)), found.score)
     return Dataset(
         images,
         class_titles(truth.classes),
         whole_ids(truth.classes),
         objects_of(truth, images),
-        detections.where((image >= 0) & (found.label >= 0)).by_image(),
+        detections_of(found, image_of, images),
         federation_of(truth),
     )
+
+
+def detections_of(found: Sheet, image_of: Ints, images: Images) -> Detections:
+    assert found.score is not None
+    image = np.append(image_of, -1)[found.image]
+    boxes = in_pixels(found, image, images)
+    detections = Detections(image, found.label, boxes, np.arange(len(image)), found.score)
+    return detections.where((image >= 0) & (found.label >= 0)).by_image()
 
 
 def with_classes(data: Dataset, truth: Sheet, class_of: Ints) -> Dataset:

@@ -41,7 +41,7 @@ def join_classes(truth: Sheet, found: Sheet, data: Dataset, options: Options) ->
         order = find_names(names, [category.name for category in truth.classes], CLASS_SPELLINGS)
     else:
         names = None
-    name = options.classes
+    name = options.classes or ("ids" if not truth.classes and not names else None)
     if not name and has_ids(truth.classes) and not names and (truth.indexed or not found.indexed):
         name = "ids"
     name = name or numbering_that_fits(truth, found, numbers, used, order, data, bool(names))

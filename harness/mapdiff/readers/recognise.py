@@ -1,6 +1,7 @@
 """Which reader a source needs, judged by what it holds."""
 
 import re
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from mapdiff.progress import track
 from mapdiff.readers import coco, coco_results, json_files
 from mapdiff.readers.files import files_in, folder_named, is_folder, opening_of, plain_name
 from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Sheet
+from mapdiff.readers.sheet import Sheet, concatenate
 
 # Readers other than COCO's are imported on first use, which a short run notices.
 FORMATS = "COCO, YOLO, VOC, CVAT, LabelMe, Label Studio, text files of boxes, CSV and Parquet"
@@ -106,6 +107,10 @@ def read_json(path: Path, text: bytes, detections: bool) -> Sheet:
     return coco_results.read_results(chunks, str(path))
 
 
+def shards_in(folder: Path) -> list[Path]:
+    return files_in(folder, ".parquet", ".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
+
+
 def read_folder(folder: Path, detections: bool, options: Options, found: Sheet | None) -> Sheet:
     from mapdiff.readers import data_files, labelme, text_folders, voc, voc_results
 
@@ -123,6 +128,11 @@ def read_folder(folder: Path, detections: bool, options: Options, found: Sheet |
         if detections:
             return text_folders.read_detections(folder)
         return text_folders.read_data_set(folder, options, found)
+    if len(paths := shards_in(folder)) > 1:
+        shards = [
+            read_file(path, detections, options, found) for path in track(paths, "Reading shards")
+        ]
+        return replace(concatenate(shards), source=str(folder))
     paths = files_in(folder, ".json", ".jsonl", ".xml", ".csv", ".parquet", ".gz", ".yaml")
     if len(paths) == 1:
         return read_file(paths[0], detections, options, found)

@@ -1,8 +1,9 @@
 """One side of the input, as its source spells it: what every reader returns."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -135,3 +136,34 @@ def classes_named(words: Sequence[Key]) -> tuple[list[Category], Ints]:
 def could_be_corners(numbers: Floats, share: float = 0.98) -> bool:
     """In practically every row, the third and fourth numbers exceed the first and second."""
     return bool((numbers[2:] > numbers[:2]).all(axis=0).mean() >= share)
+
+
+def concatenate(sheets: Sequence[Sheet]) -> Sheet:
+    """Sheets of one format, end to end. Images and classes that are spelled alike are one."""
+    filled = [sheet for sheet in sheets if len(sheet.image)] or sheets[:1]
+    for odd in [sheet for sheet in filled if sheet.reading != filled[0].reading][:1]:
+        raise InputError(
+            "format", f"{filled[0].source} and {odd.source} give their boxes differently."
+        )
+    images, classes = Codes[Image](), Codes[Category]()
+    starts = np.cumsum([0, *(len(sheet.image) for sheet in sheets)]).tolist()
+    scores = [sheet.score for sheet in filled if sheet.score is not None]
+    shared = [name for name in filled[0].columns if all(name in sheet.columns for sheet in filled)]
+
+    def place(row: int) -> str:
+        index = bisect_right(starts, row) - 1
+        return sheets[index].place(row - starts[index])
+
+    return replace(
+        filled[0],
+        image=np.concatenate([images.of(sheet.images)[sheet.image] for sheet in sheets]),
+        label=np.concatenate([classes.of(sheet.classes)[sheet.label] for sheet in sheets]),
+        images=list(images),
+        classes=list(classes),
+        numbers=np.hstack([sheet.numbers for sheet in sheets]),
+        place=place,
+        score=np.concatenate(scores) if len(scores) == len(filled) else None,
+        columns={
+            name: np.concatenate([sheet.columns[name] for sheet in filled]) for name in shared
+        },
+    )

@@ -45,7 +45,10 @@ def draw(document: Document, screen: console.Console) -> None:
             draw_items(block, screen)
         else:
             caption = index and isinstance(blocks[index - 1], Table)
-            screen.print(text.Text(printable(block.text), "dim" if caption else ""))
+            screen.print(
+                text.Text(printable(block.text), "dim" if caption else ""),
+                soft_wrap=not screen.is_terminal,
+            )
 
 
 def fitted(content: Table, width: int) -> list[Table]:

@@ -1,0 +1,181 @@
+"""Time mapdiff beside its peers, interleaved, and print the ratios as Markdown.
+
+    python benchmarks/run.py [SECTION]... [--seed N] [--runs N]
+
+The workloads and versus.py are read from ../shared/bench, or from $MAPDIFF_BENCH.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import mapdiff
+
+BENCH = Path(
+    os.environ.get("MAPDIFF_BENCH", Path(__file__).absolute().parents[2] / "shared" / "bench")
+)
+MAPDIFF = str(Path(sys.executable).with_name("mapdiff"))
+sys.path.insert(0, str(BENCH))
+
+
+class Bench:
+    def __init__(self, folder, seed, runs):
+        self.folder, self.seed, self.runs = Path(folder), seed, runs
+        self.workload = cache(self.write_workload)
+
+    def write_workload(self, shape, scale=1):
+        out = self.folder / f"{shape}-{scale}"
+        self.run(
+            sys.executable, BENCH / "workload.py", shape, out, "--seed", self.seed, "--scale", scale
+        )
+        return out / "gt.json", out / "dt.json"
+
+    def run(self, *command):
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        if done.returncode > 1 or "Traceback" in done.stderr:
+            raise SystemExit(f"{command} failed:\n{done.stderr}")
+        return done.stdout
+
+    def command(self, *arguments):
+        return lambda: self.run(MAPDIFF, *arguments)
+
+    def best(self, jobs, runs=None):
+        """Each job's least time in seconds, with the jobs taking turns."""
+        times = {name: [] for name in jobs}
+        for _ in range(runs or self.runs):
+            for name, job in jobs.items():
+                start = time.perf_counter()
+                job()
+                times[name].append(time.perf_counter() - start)
+        return {name: min(values) for name, values in times.items()}
+
+
+def rust(bench):
+    yield "Best Rust peer / mapdiff", "loaded", "from files", "peak memory"
+    for shape in ("small", "coco", "dense", "longtail"):
+        options = [shape, "--seed", bench.seed, "--runs", bench.runs, "--json"]
+        ratio = json.loads(bench.run(sys.executable, BENCH / "versus.py", *options))["ratio"]
+        yield shape, ratio["loaded"], ratio["files"], ratio["memory"]
+
+
+def verbs(bench):
+    files, out = bench.workload("coco"), bench.folder / "out"
+    claims, baseline = ["AP50=0.55", "AP=0.30"], bench.folder / "baseline.json"
+    jobs = {
+        "compare -p coco": (["compare", "-p", "coco"], lambda data: mapdiff.compare(data, "coco")),
+        "compare, without the doctor": (
+            ["compare", "-p", "coco", "--as-is"],
+            lambda data: mapdiff.evaluate(data),
+        ),
+        "compare, five protocols": (["compare"], mapdiff.compare),
+        "explain": (
+            ["explain", "--from", "ultralytics@8.3.0", "--to", "coco"],
+            lambda data: mapdiff.explain(data, "ultralytics@8.3.0", "coco"),
+        ),
+        "identify": (
+            ["identify", *(f"--claim={c}" for c in claims)],
+            lambda data: mapdiff.identify(data, claims),
+        ),
+        "doctor": (["doctor"], mapdiff.examine),
+        "check": (
+            ["check", "--baseline", baseline, "--update"],
+            lambda data: mapdiff.check(data, baseline, update=True),
+        ),
+        "convert": (["convert", "--out", out], mapdiff.to_coco),
+    }
+    data = mapdiff.load(*files)
+    whole = bench.best(
+        {
+            name: bench.command(words[0], *files, *words[1:], "--json")
+            for name, (words, _) in jobs.items()
+        }
+    )
+    loaded = bench.best({name: lambda call=call: call(data) for name, (_, call) in jobs.items()})
+    yield "Time / that of `compare -p coco`", "command line", "Python, loaded"
+    for name in list(jobs)[1:]:
+        yield name, whole[name] / whole["compare -p coco"], loaded[name] / loaded["compare -p coco"]
+
+
+def resampling(bench):
+    import peer
+
+    files = list(map(str, bench.workload("coco")))
+    data, loaded = mapdiff.load(*files), [peer.load("hotcoco", *files) for _ in range(2)]
+    jobs = {"ours": lambda: mapdiff.compare(data, "coco", interval=True, resamples=400)}
+    times = bench.best(jobs | {"hotcoco": lambda: peer.evaluate("hotcoco", *loaded.pop())}, 2)
+    yield "Peer / mapdiff", "ratio"
+    yield "one hotcoco evaluation against one resample", times["hotcoco"] / (times["ours"] / 400)
+
+
+def batches_of(files, size=16):
+    import numpy as np
+    import torch
+
+    data = mapdiff.load(*files)
+
+    def split(rows, **columns):
+        cuts = np.searchsorted(rows.image, np.arange(1, len(data.images)))
+        columns |= {"boxes": rows.boxes.xyxy().astype(np.float32), "labels": rows.label}
+        parts = zip(*(np.split(column, cuts) for column in columns.values()), strict=True)
+        return [dict(zip(columns, map(torch.tensor, part), strict=True)) for part in parts]
+
+    found = split(data.detections, scores=data.detections.score.astype(np.float32))
+    truth = split(data.objects, iscrowd=data.objects.crowd.astype(int))
+    return data.classes, [
+        (found[i : i + size], truth[i : i + size]) for i in range(0, len(found), size)
+    ]
+
+
+def training(bench):
+    from torchmetrics.detection import MeanAveragePrecision
+
+    classes, batches = batches_of(bench.workload("coco"))
+
+    def epoch(metric):
+        for batch in batches:
+            metric.update(*batch)
+        return metric.compute()
+
+    jobs = {"ours": lambda: epoch(mapdiff.Accumulator(classes, "coco"))}
+    times = bench.best(
+        jobs | {"theirs": lambda: epoch(MeanAveragePrecision(backend="faster_coco_eval"))}, 2
+    )
+    yield "Peer / mapdiff", "ratio"
+    yield (
+        "update and compute, against torchmetrics with faster-coco-eval",
+        times["theirs"] / times["ours"],
+    )
+
+
+SECTIONS = {section.__name__: section for section in (rust, verbs, resampling, training)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--runs", type=int, default=5)
+    arguments = parser.parse_args()
+    print(f"Seed {arguments.seed}")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(folder, arguments.seed, arguments.runs)
+        for name in arguments.sections or SECTIONS:
+            for index, (label, *cells) in enumerate(SECTIONS[name](bench)):
+                row = " | ".join(
+                    [label, *(f"{c:.2f}" if isinstance(c, float) else c for c in cells)]
+                )
+                print(
+                    f"\n| {row} |\n|{'---|' * (len(cells) + 1)}" if index == 0 else f"| {row} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Watching a metric: baselines, checks of metric code, and evaluation in pieces."""

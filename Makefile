@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint docs atlas bench format
+.PHONY: demo test lint docs atlas reports bench format
 
 demo: $(VENV)/.installed
 	@$(BIN)/mapdiff demo
@@ -25,6 +25,10 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet -e '.[bench]'
 	$(BIN)/python benchmarks/run.py
 
+reports: atlas $(VENV)/.installed-dev
+	$(BIN)/python reports/make_study.py
+	cd harness/mapdiff/demo && $(abspath $(BIN))/mapdiff report gt.json dt.json --out $(CURDIR)/reports/sample
+
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
@@ -46,4 +50,5 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 $(VENV)/.programs: Makefile | $(BIN)/python
 	-command -v actionlint || test -x $(VENV)/tools/bin/actionlint \
 		|| micromamba create --quiet --yes --prefix $(abspath $(VENV))/tools --channel conda-forge actionlint
+	-command -v chromium || { test "$$CI" && apt-get update -qq && apt-get install -qq -y chromium; }
 	@touch $@

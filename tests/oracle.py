@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -277,12 +278,15 @@ def evaluate(dataset, results, protocol):
             [row for row in objects if row["category_id"] == category["id"]],
             [row for row in found if row["category_id"] == category["id"]],
             protocol,
+            category["name"],
         )
         for category in dataset["categories"]
     }
 
 
-def class_metrics(objects, found, protocol):
+def class_metrics(objects, found, protocol, name):
+    own_iou = dict(protocol.class_iou).get(name)
+    matching = replace(protocol, iou=(own_iou,)) if own_iou else protocol
     groups = []
     for image in {row["image_id"] for row in found}:
         own, theirs = (
@@ -294,7 +298,7 @@ def class_metrics(objects, found, protocol):
         rows = []
         for own, theirs, table in groups:
             rows += zip(
-                own, match_group(own, theirs, table, threshold, size, protocol), strict=True
+                own, match_group(own, theirs, table, threshold, size, matching), strict=True
             )
         stable = protocol.score_tie == "stable"
         rows.sort(key=lambda r: (-r[0]["score"], r[0]["image_id"] * stable, r[0]["position"]))
@@ -303,7 +307,8 @@ def class_metrics(objects, found, protocol):
     metrics = {}
     for size in SIZES if "sizes" in protocol.extras else [""]:
         count = sum(kind_of(item, size, protocol) == "counted" for item in objects)
-        curves = [ranked(threshold, size) for threshold in thresholds(protocol)]
+        curves = [ranked(threshold, size) for threshold in thresholds(matching)]
+        curves *= len(protocol.iou) // len(curves)
 
         def ap(curve, count=count):
             hits, scores = [hit for _, hit in curve], [row["score"] for row, _ in curve]

@@ -64,3 +64,8 @@ def test_the_atlas_is_current_and_has_its_pictures():
     assert {f"atlas/{path.name}" for path in (ROOT / "reports" / "atlas").iterdir()} == set(
         pictures
     )
+
+
+def test_the_study_is_current(real_data):
+    page, _ = runpy.run_path(str(ROOT / "reports" / "make_study.py"))["study"]()
+    assert (ROOT / "reports" / "study.md").read_text() == page, "run `make reports`"

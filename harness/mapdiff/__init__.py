@@ -34,6 +34,11 @@ _HOMES = {
     "Accumulator": "tracking.accumulator",
     "compare_shards": "tracking.cluster",
     "watch_ultralytics": "tracking.ultralytics_callback",
+    "errors": "analysis.errors",
+    "confusion": "analysis.confusion",
+    "operating_points": "analysis.operating",
+    "calibration": "analysis.operating",
+    "report": "analysis.report",
     "load": "loading",
     "register_backend": "backends",
 }
@@ -42,12 +47,17 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from mapdiff.analysis.compare import Comparison as Comparison
     from mapdiff.analysis.compare import compare as compare
+    from mapdiff.analysis.confusion import confusion as confusion
+    from mapdiff.analysis.errors import errors as errors
     from mapdiff.analysis.evaluate import Result as Result
     from mapdiff.analysis.evaluate import evaluate as evaluate
     from mapdiff.analysis.examine import examine as examine
     from mapdiff.analysis.explain import explain as explain
     from mapdiff.analysis.identify import identify as identify
+    from mapdiff.analysis.operating import calibration as calibration
+    from mapdiff.analysis.operating import operating_points as operating_points
     from mapdiff.analysis.rank import rank as rank
+    from mapdiff.analysis.report import report as report
     from mapdiff.backends import register_backend as register_backend
     from mapdiff.core.curves import Curve as Curve
     from mapdiff.core.dataset import Dataset as Dataset

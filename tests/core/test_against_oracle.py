@@ -21,6 +21,7 @@ from tests.support import CASES, as_is, assert_close, case
 
 OPEN_ENDED = {
     "iou": [(0.5,), TEN, (0.3,), (0.05, 0.5), (0.75, 1.0), stepped(0.1, 0.95)],
+    "class_iou": [(), (), (("c1", 0.3),), (("c1", 0.75),)],
     "min_score": [None, 0.5, 0.9],
     "cap": [None, Cap(1), Cap(2), Cap(1, grows=True), Cap(100)],
     "backend": list(BUILT_IN),

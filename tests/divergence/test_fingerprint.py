@@ -20,7 +20,12 @@ def test_real_tools_are_recognised(tool):
 def test_a_random_mixture_is_reproduced(seed):
     rng = random.Random(seed)
     values = {name: values_of(name) for name in CONVENTIONS}
-    values |= {"iou": [(0.5,), TEN], "extras": [()], "min_score": [None, None, 0.25]}
+    values |= {
+        "iou": [(0.5,), TEN],
+        "extras": [()],
+        "class_iou": [()],
+        "min_score": [None, None, 0.25],
+    }
     values["cap"] += [Cap(10), Cap(37)]
     hidden = black_boxes.from_oracle(
         Protocol(**{name: rng.choice(values[name]) for name in values})

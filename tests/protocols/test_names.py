@@ -125,4 +125,6 @@ ROWS = {
 @pytest.mark.parametrize("preset", DEFAULTS)
 def test_the_default_presets_are_as_their_tools_source_says(preset):
     """Pins even the conventions that no scene can show, since baselines store them."""
-    assert [spell(resolve(preset).protocol, name) for name in CONVENTIONS] == ROWS[preset].split()
+    assert [
+        spell(resolve(preset).protocol, name) for name in CONVENTIONS if name != "class_iou"
+    ] == ROWS[preset].split()

@@ -64,7 +64,11 @@ def one_shot(dataset, images, protocols=None):
 def test_any_split_merged_in_any_order_is_exactly_the_one_shot_result(scene, protocol, seed):
     dataset, results = scene.to_coco()
     images, rng = per_image(dataset, results), random.Random(seed)
-    protocols = [replace(protocol, score_tie="stable", empty_classes="skip"), "coco", "ultralytics"]
+    protocols = [
+        replace(protocol, score_tie="stable", class_iou=(), empty_classes="skip"),
+        "coco",
+        "ultralytics",
+    ]
     expected = one_shot(dataset, images, protocols)
     images += rng.sample(images, rng.randint(0, 1))  # as a sampler pads
     rng.shuffle(images)

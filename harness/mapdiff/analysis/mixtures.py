@@ -21,7 +21,7 @@ THRESHOLDS, TAIL, INTEGRATION = "IoU thresholds", "curve tail", "integration"
 MATCHING, FLOOR = "matching rule", "score floor"
 # The last three need no new matching, and so vary fastest in the walk.
 CAUSES = {
-    THRESHOLDS: ("iou",),
+    THRESHOLDS: ("iou", "class_iou"),
     "crowds and difficult objects": ("crowd", "difficult", "ignore"),
     "what is counted": ("empty_classes", "judged", "duplicates", "degenerate", "ids"),
     "detection cap": ("cap", "cap_per"),
@@ -55,7 +55,7 @@ def mixture(start: Protocol, end: Protocol, conventions: tuple[str, ...]) -> Pro
 def players_of(start: Protocol, end: Protocol, metric: str | None) -> Players:
     causes = dict(CAUSES)
     if metric and threshold_of(metric):  # the other thresholds then matter only to matching once
-        causes[MATCHING] += causes.pop(THRESHOLDS)
+        causes[THRESHOLDS], causes[MATCHING] = ("class_iou",), (*causes[MATCHING], "iou")
     differing = differences(start, end)
     players = {name: tuple(c for c in own if c in differing) for name, own in causes.items()}
     players = {name: own for name, own in players.items() if own}

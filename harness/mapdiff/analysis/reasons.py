@@ -111,6 +111,12 @@ def does(protocol: Protocol, convention: str) -> str:
             f"averages {len(protocol.iou)} thresholds from {protocol.iou[0]} to {protocol.iou[-1]}"
         )
         return several if len(protocol.iou) > 1 else f"asks only for an IoU of {value}"
+    if convention == "class_iou":
+        return (
+            f"has the thresholds {value}"
+            if protocol.class_iou
+            else "has the same thresholds for all classes"
+        )
     if convention == "min_score":
         return "keeps every score" if protocol.min_score is None else f"drops scores under {value}"
     if convention in ("cap", "cap_per"):
@@ -147,7 +153,7 @@ def data_has(pipeline: Pipeline, sides: tuple[Protocol, Protocol], convention: s
     if convention == "tail":
         short = ((hits > 0) & (hits < objects)).any(axis=0).sum()
         where = " at some threshold" * (len(widest.iou) > 1)
-        return f"{short} of {counted(len(present), 'class')} stop short of full recall{where}"
+        return f"{short} of {counted(len(present), 'class')} stop{'s' * int(short == 1)} short of full recall{where}"
     if convention == "backend":
         steps = int(np.median(present)) if len(present) else 0
         return f"The median class's curve is a staircase of up to {counted(steps, 'step')}"
@@ -167,7 +173,7 @@ def reason(
     facts = [data_has(pipeline, sides, conventions[0])]
     if flips is not None:
         facts.append(f"the verdict changes for {counted(len(flips), 'detection')}")
-    start = ", and ".join(filter(None, facts))
+    start = ", and ".join(filter(None, facts)) or "the rules differ"
     first, second = (
         f"{name} {' and '.join(dict.fromkeys(does(side, c) for c in conventions[:2]))}"
         for name, side in zip(names, sides, strict=True)

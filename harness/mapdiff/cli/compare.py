@@ -14,7 +14,7 @@ from mapdiff.cli.options import (
     format_options,
     input_options,
     plot_option,
-    protocol_option,
+    protocol_options,
     resample_options,
     resolved,
 )
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 SETTINGS = ("backends", "verify", "interval", "resamples", "seed")
 
 comparison_options = all_of(
-    protocol_option,
+    protocol_options,
     click.option("--per-class", is_flag=True, help="Add a row for each class."),
     click.option("--backends", is_flag=True, help="Score the same points with every AP backend."),
     click.option("--verify", is_flag=True, help="Run the real tools too; exit 1 if one differs."),
@@ -67,13 +67,14 @@ def run(
     dt: str,
     preface: str,
     protocols: tuple[str, ...],
+    class_iou: tuple[str, ...],
     per_class: bool,
     plot: str | None,
     form: str | None,
     scheduler: str | None = None,
     **reading: Any,
 ) -> None:
-    named, settings = resolved(protocols), {name: reading.pop(name) for name in SETTINGS}
+    named, settings = resolved(protocols, class_iou), {name: reading.pop(name) for name in SETTINGS}
     if not scheduler:
         comparison = mapdiff.compare(mapdiff.load(gt, dt, **reading), named, **settings)
     elif any(settings[name] for name in SETTINGS[:3]):

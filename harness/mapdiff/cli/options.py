@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -32,6 +32,16 @@ protocol_option = click.option(
     metavar="P",
     help="A preset (coco, ultralytics@8.3.0), one with overrides (voc12,iou=0.3) or a signature."
     " Repeat it for more rows.",
+)
+
+protocol_options = all_of(
+    protocol_option,
+    click.option(
+        "--class-iou",
+        multiple=True,
+        metavar="CLASS=IOU",
+        help="A class's own threshold, under every protocol.",
+    ),
 )
 
 # These become the keywords of `mapdiff.load`.
@@ -120,11 +130,17 @@ resample_options = all_of(
 )
 
 
-def resolved(protocols: Iterable[str]) -> "list[Named]":
+def resolved(protocols: Sequence[str], class_iou: Sequence[str] = ()) -> "list[Named]":
     """Commands call this first, so that a typo shows before a long read."""
+    from mapdiff.core.protocol import class_key
     from mapdiff.protocols import resolve
+    from mapdiff.protocols.presets import DEFAULTS
 
-    return [resolve(protocol) for protocol in protocols]
+    pairs = [item.rpartition("=") for item in class_iou]
+    override = ",class_iou=" + "+".join(
+        f"{class_key(name)}:{iou.replace(',', '.')}" for name, _, iou in pairs
+    )
+    return [resolve(name + override * bool(pairs)) for name in protocols or DEFAULTS * bool(pairs)]
 
 
 def present(result: "Shown", form: str | None, plot: str | None = None) -> None:

@@ -55,22 +55,26 @@ def list_claims(
     tiers: list[Claims] = []
     if protocol.crowd == "group":
         grouped = objects.crowd[pairs.object]
-        crowds = best_first(pairs[np.flatnonzero(grouped)], counted, lanes, last_wins=False)
+        crowds = best_first(
+            pairs[np.flatnonzero(grouped)], objects.label, counted, lanes, last_wins=False
+        )
         tiers += group_tiers(crowds, score_positive)
         pairs = pairs[np.flatnonzero(~grouped)]
-    claims = best_first(pairs, counted, lanes, protocol.iou_tie == "last")
+    claims = best_first(pairs, objects.label, counted, lanes, protocol.iou_tie == "last")
     tiers = [*object_tiers(claims, objects, protocol, lanes), *tiers]
     tiers = [tier.take(np.flatnonzero(tier.lanes != 0)) for tier in tiers]
     claims = Claims(*map(np.concatenate, zip(*tiers, strict=True)))
     return claims.take(sort_stably(claims.detection)[1])
 
 
-def best_first(pairs: Pairs, counted: Ints, lanes: Lanes, last_wins: bool) -> Claims:
+def best_first(pairs: Pairs, label: Ints, counted: Ints, lanes: Lanes, last_wins: bool) -> Claims:
     """One claim a pair, on every lane whose threshold it passes."""
     step = -1 if last_wins else 1
     detection, order = sort_best_first(pairs.detection[::step], pairs.overlap[::step])
     obj = pairs.object[::step][order]
-    return Claims(detection, obj, obj, lanes.passed_by(pairs.overlap[::step][order]), counted[obj])
+    return Claims(
+        detection, obj, obj, lanes.passed_by(pairs.overlap[::step][order], label[obj]), counted[obj]
+    )
 
 
 def first_choice(detection: Ints, lanes: Ints) -> Ints:

@@ -1,12 +1,14 @@
 """Lanes: one bit for each size range and IoU threshold, so that a single pass matches them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from mapdiff.core.arrays import KEY_BITS, Floats, Ints
-from mapdiff.core.protocol import Protocol
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.messages import InputError, examples
+from mapdiff.core.protocol import Protocol, class_key
 
 MOST_LANES = KEY_BITS
 # By the suffix of their metrics. Both ends belong to a range.
@@ -26,11 +28,33 @@ def thresholds_of(protocol: Protocol) -> Floats:
     return np.nextafter(values, np.inf) if protocol.passes == "gt" else values
 
 
+def thresholds_by_class(data: Dataset, protocol: Protocol) -> Floats:
+    """Classes down, thresholds across."""
+    table = np.tile(thresholds_of(protocol), (len(data.classes), 1))
+    keys = np.array([class_key(name) for name in data.classes] if protocol.class_iou else [], str)
+    for key, threshold in protocol.class_iou:
+        if key not in keys:
+            raise InputError(
+                "protocol", f"No class is called {key}. The data has {examples(data.classes, 8)}."
+            )
+        table[keys == key] = thresholds_of(replace(protocol, iou=(threshold,)))
+    return table
+
+
+def lanes_of(data: Dataset, protocol: Protocol, sizes: tuple[str, ...]) -> "Lanes":
+    thresholds = thresholds_of(protocol)
+    by_class = thresholds_by_class(data, protocol) if protocol.class_iou else None
+    least = min(protocol.iou[0], (thresholds if by_class is None else by_class).min())
+    return Lanes(thresholds, by_class, float(least), sizes)
+
+
 @dataclass(frozen=True, eq=False)
 class Lanes:
     """Lane `s * len(thresholds) + t` is size range s at threshold t."""
 
     thresholds: Floats
+    by_class: Floats | None  # where classes have their own
+    least: float  # no smaller overlap matters
     sizes: tuple[str, ...]
 
     @cached_property
@@ -49,9 +73,9 @@ class Lanes:
     def at_all_thresholds(self, lowest: Ints) -> Ints:
         return lowest * ((1 << len(self.thresholds)) - 1)
 
-    def passed_by(self, overlap: Floats) -> Ints:
+    def passed_by(self, overlap: Floats, label: Ints) -> Ints:
         passed = np.zeros(len(overlap), np.uint8)
-        for threshold in self.thresholds:
+        for threshold in self.thresholds if self.by_class is None else self.by_class[label].T:
             passed += overlap >= threshold
         table = [((1 << count) - 1) * self.lowest for count in range(len(self.thresholds) + 1)]
         return np.array(table).take(passed)

@@ -14,7 +14,7 @@ from mapdiff.core.arrays import Ints
 from mapdiff.core.curves import Curves, build_curves
 from mapdiff.core.dataset import Dataset, Detections, Objects
 from mapdiff.core.inert import Facts
-from mapdiff.core.lanes import Lanes, thresholds_of
+from mapdiff.core.lanes import lanes_of
 from mapdiff.core.pairs import Pairs, find_pairs
 from mapdiff.core.parallel import available_workers, run_all
 from mapdiff.core.prepare import prepare_detections, prepare_objects
@@ -29,7 +29,7 @@ RANKING = (*DETECTIONS, "score_tie", "ids")
 OBJECTS = ("crowd", "difficult", "ids", "degenerate", "duplicates")
 SELECTION = (*DETECTIONS, *OBJECTS, "judged", "cap", "cap_per")
 PAIRS = (*SELECTION, "clip", "pixel", "arithmetic")
-VERDICTS = (*PAIRS, "iou", "grid", "passes", "match", "iou_tie", "ignore")
+VERDICTS = (*PAIRS, "iou", "class_iou", "grid", "passes", "match", "iou_tie", "ignore")
 RANKED = (*VERDICTS, *RANKING)
 CURVES = (*RANKED, "min_score")
 
@@ -104,8 +104,8 @@ class Pipeline:
 
     def shard_verdicts(self, protocol: Protocol, images: range, sizes: Sizes) -> Verdicts:
         shard, queue = self.shard(protocol, images), self.selection(protocol, images)
-        lanes = Lanes(thresholds_of(protocol), sizes)
-        pairs = self.pairs(protocol, images, min(protocol.iou[0], lanes.thresholds[0]))
+        lanes = lanes_of(self.data, protocol, sizes)
+        pairs = self.pairs(protocol, images, lanes.least)
         return judge(shard, queue, pairs, protocol, lanes)
 
     @stage(RANKING)

@@ -4,6 +4,7 @@ Signatures leave out conventions that have their default, so a default here neve
 convention's default is the behaviour that existed before it.
 """
 
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
@@ -23,6 +24,9 @@ def convention(default: Any, about: str) -> Any:
 @dataclass(frozen=True)
 class Protocol:
     iou: tuple[float, ...] = convention((0.5,), "The IoU thresholds, rising.")
+    class_iou: tuple[tuple[str, float], ...] = convention(
+        (), "Classes with a threshold of their own, which stands in for each of the others."
+    )
     grid: Literal["dec", "lin", "t32"] = convention(
         "dec", "Thresholds are the nearest float64, NumPy's linspace, or the nearest float32."
     )
@@ -115,3 +119,8 @@ class Protocol:
 
 
 CONVENTIONS = {f.name: f for f in fields(Protocol)}
+
+
+def class_key(name: str) -> str:
+    """How a protocol spells a class."""
+    return re.sub(r"[\W_]", "", name.casefold())

@@ -72,7 +72,7 @@ class Fingerprint(Shown):
         rows = [
             [name, ours, theirs if theirs != ours else ""]
             for name in CONVENTIONS
-            if name != "extras"
+            if name not in ("extras", "class_iou")
             for ours, theirs in [(spell(self.protocol, name), spell(self.nearest.protocol, name))]
         ]
         table = Table(["convention", "found", f"in {self.nearest.name}"], rows)

@@ -14,6 +14,7 @@ from mapdiff.core.protocol import Protocol
 from mapdiff.core.select import cap_of
 from mapdiff.doctor.quirks import quirks_of
 from mapdiff.protocols import Named
+from mapdiff.render.document import Points, cell_text
 
 USUAL_FLOOR = 0.05  # detectors are evaluated at floors up to this
 SCORES_SAMPLED = 20_000
@@ -37,7 +38,11 @@ def notes_on(pipeline: Pipeline, rows: list[Named], sized: bool = False) -> list
         *odd_boxes(pipeline, rows),
     ]:
         delta = note.change() if sized and note.change else None
-        size = "" if delta is None else f" {note.otherwise} moves it by {100 * delta:+.2f} points."
+        size = (
+            ""
+            if delta is None
+            else f" {note.otherwise} moves it by {cell_text(Points(delta))} points."
+        )
         size = size.replace(" it by", f" {headline(rows[0].protocol)} by")
         findings.append(Finding(note.code, note.message + size, note.count, delta))
     return [*quirks_of(pipeline, rows), *findings]

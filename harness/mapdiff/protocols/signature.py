@@ -9,13 +9,14 @@ from typing import Any, get_args
 
 from mapdiff.core.lanes import MOST_LANES
 from mapdiff.core.messages import InputError
-from mapdiff.core.protocol import CONVENTIONS, Cap, Extra, Protocol
+from mapdiff.core.protocol import CONVENTIONS, Cap, Extra, Protocol, class_key
 
 FORMAT = "v1"
 ALWAYS_SPELLED = ("iou", "match", "backend")
 USUAL_STEP = 0.05
 FORMS = {
     "iou": "0.3, 0.5+0.75, 0.5:0.95 (steps of 0.05) or 0.5:0.9:0.1",
+    "class_iou": "none, or classes and thresholds as in person:0.7+sign:0.3",
     "min_score": "a number, or none",
     "cap": "a count such as 100 or 300+, or none",
     "backend": "a backend's name",
@@ -55,6 +56,8 @@ def spell(protocol: Protocol, name: str) -> str:
         return f"{value.limit}{'+' * value.grows}"
     if name == "iou" and len(value) > 2 and value == stepped(value[0], value[-1]):
         return f"{value[0]}:{value[-1]}"
+    if name == "class_iou":
+        value = tuple(f"{key}:{threshold}" for key, threshold in value)
     if isinstance(value, tuple):
         return "+".join(map(str, value)) or "none"
     return "none" if value is None else str(value)
@@ -95,6 +98,11 @@ def with_overrides(protocol: Protocol, overrides: Iterable[str]) -> Protocol:
 def parse(name: str, text: str) -> Any:
     if name == "iou":
         return parse_thresholds(text)
+    if name == "class_iou":
+        pairs = [part.rpartition(":") for part in text.split("+") if part != "none"]
+        table = {class_key(key): float(threshold) for key, _, threshold in pairs}
+        if all(key and 0 < threshold <= 1 for key, threshold in table.items()):
+            return tuple(sorted(table.items()))
     if name == "backend" or text in choices(name):
         return text
     if name == "extras" and (words := set(text.split("+"))) <= {"none", *get_args(Extra)}:

@@ -68,7 +68,9 @@ Document = list[Table | Text | Items | Findings]
 
 def printable(text: str) -> str:
     """Users' text without the characters that would steer a terminal or break a line."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", " ", text)
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]", " ", text
+    )
 
 
 def cell_text(cell: Cell) -> str:

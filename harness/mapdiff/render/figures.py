@@ -1,10 +1,16 @@
 """What all plots share."""
 
 import io
+import re
+import warnings
+from functools import cache
 from pathlib import Path
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
 
 from mapdiff.core.messages import InputError
 from mapdiff.render.document import printable
@@ -19,7 +25,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
     "#56B4E9",
     "#D55E00",
 )
-GREY = "#777777"
+YELLOW, GREY, DARK = "#F0E442", "#777777", "#333333"
 COLOURS = {
     "coco": BLUE,
     "ultralytics": ORANGE,
@@ -29,12 +35,34 @@ COLOURS = {
 }
 
 
+@cache
+def font_families() -> list[str]:
+    """Matplotlib's own font, then any that is installed for Chinese, Japanese and Korean."""
+    wide = re.compile("Sans CJK|YaHei|PingFang|Hiragino Sans|Malgun|WenQuanYi|Source Han Sans")
+    return [
+        "DejaVu Sans",
+        *sorted({f.name for f in fontManager.ttflist if wide.search(f.name)})[:2],
+        "sans-serif",
+    ]
+
+
 class Plot(Figure):
     """A figure that shows in a notebook without pyplot, and so without its global state."""
 
     def encoded(self, form: str) -> bytes:
-        picture = io.BytesIO()
-        self.savefig(picture, format=form, metadata={"png": {"Software": None}}.get(form))
+        """In SVG, text stays text, which the viewer sets in fonts of its own."""
+        picture, metadata = (
+            io.BytesIO(),
+            {"png": {"Software": None}, "svg": {"Date": None, "Creator": None}},
+        )
+        for text in self.findobj(Text):
+            text.set_fontfamily(font_families())
+        with (
+            matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings("ignore" if form == "svg" else "default", "Glyph .* missing")
+            self.savefig(picture, format=form, metadata=metadata.get(form))
         return picture.getvalue()
 
     def png(self) -> bytes:
@@ -58,7 +86,7 @@ def new_plot(width: float, height: float, columns: int = 1) -> tuple[Plot, list[
 
 
 def colour_of(protocol: str) -> str:
-    return COLOURS.get(protocol, GREY)
+    return COLOURS.get(protocol.partition(",class_iou")[0], GREY)
 
 
 def as_text(name: str, most: int = 44) -> str:

@@ -62,7 +62,7 @@ def html(document: Document) -> str:
             parts.append(f"<p>{escape(block.text)}</p>")
             continue
         if block.title:
-            parts.append(f"<h4>{escape(block.title)}</h4>")
+            parts.append(f"<h4>{escape(printable(block.title))}</h4>")
         parts.append(html_table(block) if isinstance(block, Table) else html_items(block))
     return "\n".join(parts)
 

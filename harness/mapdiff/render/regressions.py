@@ -1,6 +1,5 @@
 """The outcome of a check, as a Document and as JUnit XML."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
@@ -76,10 +75,6 @@ def outcome_document(outcome: "Outcome") -> Document:
 
 def junit(outcome: "Outcome") -> str:
     """A test case for each protocol."""
-
-    def clean(text: str) -> str:
-        return re.sub("[\ufffe\uffff]", "", printable(text))
-
     suite = ElementTree.Element(
         "testsuite", name="mapdiff", tests=str(len(outcome.protocols)), errors="0"
     )
@@ -88,14 +83,14 @@ def junit(outcome: "Outcome") -> str:
     ]
     for name in outcome.protocols:
         case = ElementTree.SubElement(
-            suite, "testcase", classname="mapdiff.check", name=clean(name)
+            suite, "testcase", classname="mapdiff.check", name=printable(name)
         )
         if moves := [m for m in outcome.moves if m.fails and m.protocol.split(" to ")[-1] == name]:
             lines = [
                 "{1}: {2} to {3}".format(*map(cell_text, row)) for row in moves_table(moves).rows
             ]
-            failure = ElementTree.SubElement(case, "failure", message=clean(verdict(outcome)))
-            failure.text = "\n".join(map(clean, [*causes, *lines]))
+            failure = ElementTree.SubElement(case, "failure", message=printable(verdict(outcome)))
+            failure.text = "\n".join(map(printable, [*causes, *lines]))
     suite.set("failures", str(len(suite.findall("*/failure"))))
     suites = ElementTree.Element("testsuites")
     suites.append(suite)

@@ -15,7 +15,7 @@ RISE, FALL = "#444444", "#aaaaaa"  # greys, since colours stand for protocols
 
 def plot_waterfall(explanation: "Explanation") -> Plot:
     levels, causes = levels_of(explanation), explanation.acting
-    figure, (axes,) = new_plot(7.5, 1.6 + 0.42 * len(causes))
+    figure, (axes,) = new_plot(5.4, 1.5 + 0.36 * len(causes))
     for row, (before, after) in enumerate(pairwise(levels), 1):
         axes.barh(row, after - before, 0.6, before, color=RISE if after > before else FALL)
         label = cell_text(Points(after - before))
@@ -43,7 +43,7 @@ def plot_waterfall(explanation: "Explanation") -> Plot:
         axes.get_yticklabels()[end].set_fontweight("bold")
     span = max(max(levels) - min(levels), 1e-4)
     axes.set(
-        xlim=(min(levels) - 0.06 * span, max(levels) + 0.2 * span), ylim=(len(names) - 0.4, -0.6)
+        xlim=(min(levels) - 0.06 * span, max(levels) + 0.28 * span), ylim=(len(names) - 0.4, -0.6)
     )
     axes.set_xlabel(f"{explanation.metric} (steps in points)")
     axes.ticklabel_format(axis="x", useOffset=False)

@@ -1,0 +1,102 @@
+"""One box in its surroundings, on its image if that is at hand and otherwise on a blank canvas."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import PIL.Image
+from PIL import ImageDraw, ImageOps
+
+from mapdiff.core.arrays import Floats
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.messages import InputError
+from mapdiff.readers.files import IMAGE_SUFFIXES, files_in, folders_in
+from mapdiff.readers.names import find_images
+from mapdiff.readers.sheet import Image
+from mapdiff.render.figures import SKY, YELLOW
+
+if TYPE_CHECKING:
+    from mapdiff.analysis.examples import Example
+
+WIDTH, HEIGHT = 400, 300
+CANVAS, OUTSIDE = "#5c6470", "#30343b"
+
+
+def image_files(data: Dataset, folder: Path) -> list[Path | None]:
+    """Each image's file, in the folder or one level below. Names in the labels are never opened as paths."""
+    paths = [
+        path for place in (folder, *folders_in(folder)) for path in files_in(place, *IMAGE_SUFFIXES)
+    ]
+    known = [Image(name=path.relative_to(folder).as_posix()) for path in paths]
+    rows = find_images([Image(name=name) for name in data.images.names], known).tolist()
+    if max(rows, default=0) < 0:
+        raise InputError(
+            "not-found", f"{folder} has none of the images, such as {data.images.names[0]}."
+        )
+    return [paths[row] if row >= 0 else None for row in rows]
+
+
+def opened(path: Path | None) -> PIL.Image.Image | None:
+    try:
+        with PIL.Image.open(path or io.BytesIO()) as image:
+            return ImageOps.exif_transpose(image).convert("RGB")
+    except (OSError, ValueError, SyntaxError, ImportError, PIL.Image.DecompressionBombError):
+        return None
+
+
+def picture_of(data: Dataset, example: "Example", path: Path | None) -> bytes:
+    """A JPEG. Objects are blue and detections yellow; those of other classes are thin."""
+    photo, box = opened(path) if path else None, np.array(example.box).reshape(2, 2)
+    size = data.images.size[:, example.image]
+    size = (
+        size if np.isfinite(size).all() else np.array(photo.size if photo else box.max(axis=0) * 2)
+    )
+    scale = 1 / max(
+        min(
+            (np.ptp(box, axis=0) * 2.2 / (WIDTH, HEIGHT)).max(),
+            (size / (WIDTH, HEIGHT)).max() * 1.05,
+        ),
+        0.12,
+    )
+    half = np.array([WIDTH, HEIGHT]) / scale / 2
+    origin = (
+        np.clip(box.mean(axis=0), np.minimum(half, size / 2), np.maximum(size - half, size / 2))
+        - half
+    )
+
+    def place(corners: Floats) -> list[float]:
+        ends = np.sort((np.reshape(corners, (2, 2)) - origin) * scale, axis=0)
+        return ends.clip(-20, 2 * WIDTH).ravel().tolist()
+
+    canvas = PIL.Image.new("RGB", (WIDTH, HEIGHT), OUTSIDE)
+    ImageDraw.Draw(canvas).rectangle(place(np.array([0, 0, *size])), CANVAS)
+    if photo:
+        view = (
+            (np.array([origin, origin + 2 * half]) * photo.size / np.maximum(size, 1))
+            .ravel()
+            .tolist()
+        )
+        canvas = photo.transform(
+            canvas.size,
+            PIL.Image.Transform.EXTENT,
+            view,
+            PIL.Image.Resampling.BILINEAR,
+            fillcolor=OUTSIDE,
+        )
+    pen, images = ImageDraw.Draw(canvas), range(example.image, example.image + 1)
+    objects, found = (
+        data.objects[data.objects.span(images)],
+        data.detections[data.detections.span(images)],
+    )
+    found = found[np.argsort(-found.score)[: len(objects) + 2]]
+    for rows, colour in ((objects, SKY), (found, YELLOW)):
+        for corners, label in zip(rows.boxes.xyxy(), rows.label, strict=True):
+            pen.rectangle(place(corners), outline=colour, width=2 if label == example.label else 1)
+    pen.rectangle(
+        [x + d for x, d in zip(place(box), (-2, -2, 2, 2), strict=True)], outline="black", width=9
+    )
+    pen.rectangle(place(box), outline=SKY if example.score is None else YELLOW, width=5)
+    content = io.BytesIO()
+    canvas.save(content, "JPEG", quality=82, subsampling=0)
+    return content.getvalue()

@@ -88,6 +88,8 @@ def verbs(bench):
             ["check", "--baseline", baseline, "--update"],
             lambda data: mapdiff.check(data, baseline, update=True),
         ),
+        "report": (["report", "--out", out], lambda data: mapdiff.report(data).save(out)),
+        "sweep": (["sweep"], mapdiff.sweep),
         "convert": (["convert", "--out", out], mapdiff.to_coco),
     }
     data = mapdiff.load(*files)
@@ -154,7 +156,61 @@ def training(bench):
     )
 
 
-SECTIONS = {section.__name__: section for section in (rust, verbs, resampling, training)}
+def heads_of(rng):
+    """As a trained YOLOv3 gives them at 416: nearly all background, and a patch of cells on each object."""
+    import numpy as np
+
+    heads = [rng.normal(0, 0.5, (side, side, 3, 85)).astype(np.float32) for side in (13, 26, 52)]
+    for head in heads:
+        head[..., 4], head[..., 5:] = (
+            rng.normal(-12, 2, head.shape[:3]),
+            rng.normal(-6, 1.5, (*head.shape[:3], 80)),
+        )
+        for x, y in rng.integers(0, len(head) - 2, (3, 2)):
+            head[y : y + 3, x : x + 3, :, 4] = rng.normal(-2, 2, (3, 3, 3))
+            head[y : y + 3, x : x + 3, :, 5 + rng.integers(80)] = 3
+    return heads
+
+
+def decoding(bench):
+    import cv2
+    import numpy as np
+
+    from mapdiff.models import decode, nms
+
+    rng = np.random.default_rng(bench.seed)
+    images = [heads_of(rng) for _ in range(50)]
+    anchors = np.array(
+        [10, 13, 16, 30, 33, 23, 30, 61, 62, 45, 59, 119, 116, 90, 156, 198, 373, 326]
+    ).reshape(3, 3, 2)
+
+    def ours(heads):
+        found = decode(heads, 80, anchors)
+        return len(nms(found.boxes, found.scores, 0.45, found.classes))
+
+    def plain(heads):
+        boxes, scores = [], []
+        for head, own in zip(heads, anchors[::-1], strict=True):
+            cells = np.stack(np.meshgrid(*[range(len(head))] * 2), axis=-1)[:, :, None]
+            squashed, size = 1 / (1 + np.exp(-head)), np.exp(head[..., 2:4]) * own
+            corner = (squashed[..., :2] + cells) * 416 / len(head) - size / 2
+            boxes.append(np.concatenate([corner, size], axis=-1).reshape(-1, 4))
+            scores.append((squashed[..., 4:5] * squashed[..., 5:]).reshape(-1, 80))
+        boxes, scores = np.concatenate(boxes), np.concatenate(scores)
+        row, label = np.nonzero(scores >= 0.001)
+        return len(
+            cv2.dnn.NMSBoxesBatched(boxes[row], scores[row, label], label.astype(np.int32), 0, 0.45)
+        )
+
+    assert abs(ours(images[0]) / plain(images[0]) - 1) < 0.01
+    times = bench.best(
+        {job.__name__: lambda job=job: list(map(job, images)) for job in (ours, plain)}
+    )
+    yield "Peer / mapdiff", "ratio"
+    yield "decode and NMS, against NumPy and OpenCV", times["plain"] / times["ours"]
+
+
+SECTIONS = {section.__name__: section for section in (rust, verbs, resampling, training, decoding)}
 
 
 def main():

@@ -39,6 +39,8 @@ _HOMES = {
     "operating_points": "analysis.operating",
     "calibration": "analysis.operating",
     "report": "analysis.report",
+    "predict": "models.predict",
+    "sweep": "models.predict",
     "load": "loading",
     "register_backend": "backends",
 }
@@ -69,6 +71,8 @@ if TYPE_CHECKING:
     from mapdiff.divergence.evaluators import evaluator as evaluator
     from mapdiff.divergence.fingerprint import fingerprint as fingerprint
     from mapdiff.loading import load as load
+    from mapdiff.models.predict import predict as predict
+    from mapdiff.models.predict import sweep as sweep
     from mapdiff.readers.to_coco import to_coco as to_coco
     from mapdiff.tracking.accumulator import Accumulator as Accumulator
     from mapdiff.tracking.check import check as check
@@ -77,8 +81,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "testing":
-        return import_module("mapdiff.testing")
+    if name in ("models", "testing"):
+        return import_module(f"mapdiff.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mapdiff' has no attribute {name!r}")
     return getattr(import_module(f"mapdiff.{_HOMES[name]}"), name)

@@ -80,7 +80,7 @@ def read_detections(detections: Any, ground_truth: Any, options: Options) -> She
     return found
 
 
-def read_labels_for(found: Sheet, ground_truth: Any, options: Options) -> Sheet:
+def read_labels_for(found: Sheet | None, ground_truth: Any, options: Options) -> Sheet:
     truth = read(ground_truth, False, options, found)
     # Labels that a model helped to make keep its scores, but only in a whole data set.
     if (

@@ -9,6 +9,7 @@ import numpy as np
 from mapdiff.analysis.candidates import NEIGHBOURHOOD, Candidate, Search
 from mapdiff.analysis.claims import Claim, read_claims
 from mapdiff.analysis.evaluate import Result, score
+from mapdiff.analysis.margin import rounding_margin, saves_stretched, unstretched
 from mapdiff.analysis.shown import Shown
 from mapdiff.core.arrays import Floats
 from mapdiff.core.dataset import Dataset
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 
     from mapdiff.render.figures import Plot
 
-# What saving can move the figure of a tool that scores its boxes before it rounds and clips them.
-MARGIN = 3e-4
 MOST_MATCHES = 8
 MOST_NEAREST = 3
 
@@ -97,15 +96,14 @@ def identify(
 ) -> Identification:
     """Find the protocols that give the claims, such as {"AP50": "0.946"} or ["AP=64.4%"]."""
     read, pipeline = read_claims(claims), Pipeline(data)
-    margin = MARGIN if margin is None else margin
     candidates = Search(pipeline, read).candidates()
     if not candidates:
         names = " and ".join(claim.metric for claim in read)
         raise InputError("claim", f"No preset gives a value for {names} on this data.")
     claimed, slack = np.array([(claim.value, claim.slack) for claim in read]).T
     errors = np.array([candidate.values for candidate in candidates]) - claimed
-    early = [bool(c.named.tool and c.named.tool.scores_before_saving) for c in candidates]
-    allowed = slack * (1 + 1e-9) + np.outer(early, [margin] * len(read))
+    margins = margins_of(pipeline, read, candidates, margin)
+    allowed = slack * (1 + 1e-9) + margins
     fits, exact = ((np.abs(errors) <= limit).all(axis=1) for limit in (allowed, slack * (1 + 1e-9)))
     distance = np.abs(errors).max(axis=1)
 
@@ -147,7 +145,25 @@ def identify(
     luck = chance_of_luck(errors[rivals], allowed[rivals])
     leaders = [m.result for m in (matches if len(matches) > 1 else matches + nearest[:1])]
     settle = telling_figure(leaders, read) if matches else None
-    return Identification(read, matches, nearest, candidates, margin, luck, settle, data.findings)
+    return Identification(
+        read, matches, nearest, candidates, float(margins.max()), luck, settle, data.findings
+    )
+
+
+def margins_of(
+    pipeline: Pipeline, claims: list[Claim], candidates: list[Candidate], stated: float | None
+) -> Floats:
+    """Candidates down, claims across. What stretching can do is measured on this data, by undoing it."""
+    early = [bool(c.named.tool and c.named.tool.scores_before_saving) for c in candidates]
+    margins = np.outer(
+        early, [rounding_margin(pipeline.data) if stated is None else stated] * len(claims)
+    )
+    stretched = [saves_stretched(candidate.named) for candidate in candidates]
+    if stated is None and any(stretched) and (mended := unstretched(pipeline.data)):
+        first = candidates[stretched.index(True)]
+        shift = np.abs(Search(Pipeline(mended), claims).score(first.named).values - first.values)
+        margins += np.outer(stretched, 1.25 * shift)
+    return margins
 
 
 def are_alike(one: Result, other: Result, slack: float) -> bool:

@@ -3,7 +3,17 @@
 import click
 
 from mapdiff import __version__
-from mapdiff.cli import check, compare, diverge, doctor, explain, install, protocols, report
+from mapdiff.cli import (
+    check,
+    compare,
+    diverge,
+    doctor,
+    explain,
+    install,
+    predict,
+    protocols,
+    report,
+)
 from mapdiff.cli.running import Program
 
 
@@ -13,7 +23,7 @@ def main() -> None:
     """Score object detections under every evaluator's exact rules, side by side."""
 
 
-for module in (check, compare, diverge, doctor, explain, install, protocols, report):
+for module in (check, compare, diverge, doctor, explain, install, predict, protocols, report):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

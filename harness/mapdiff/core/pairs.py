@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mapdiff.core.arrays import Floats, Ints, quantise, ranges, sort_stably
+from mapdiff.core.arrays import Flags, Floats, Ints, quantise, ranges, sort_stably
 from mapdiff.core.limits import OVERLAPPING_PAIRS
 from mapdiff.core.messages import InputError
 from mapdiff.core.overlap import Edges, centre_window, edges_of, overlap
@@ -31,43 +31,74 @@ class Pairs:
 
 def find_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> Pairs:
     """Pairs of one group whose overlap is at least `least`, which must be above 0."""
-    if not len(shard.objects) or not len(queue.row):
+    data, objects = shard.data, shard.objects
+    found, truth = (edges_of(rows, data.images, protocol) for rows in (shard.detections, objects))
+    try:
+        return close_pairs(
+            found,
+            queue.group,
+            truth,
+            data.group(objects),
+            objects.crowd,
+            protocol,
+            least,
+            queue.row,
+        )
+    except TooManyPairs as error:
+        image = data.images.names[objects.image[error.args[0]]]
+        pairs = f"more than {OVERLAPPING_PAIRS:,} pairs of a detection and an object"
+        raise InputError(
+            "limit", f"On the image {image} and those just before it, {pairs} overlap."
+        ) from None
+
+
+class TooManyPairs(Exception):
+    """With the object at which the limit was passed."""
+
+
+def close_pairs(
+    found: Edges,
+    found_group: Ints,
+    truth: Edges,
+    truth_group: Ints,
+    crowd: Flags,
+    protocol: Protocol,
+    least: float,
+    rows: Ints | None = None,
+) -> Pairs:
+    """If only some `rows` of `found` take part, `found_group` and the result go by place in those."""
+    if not len(truth_group) or not len(found_group):
         return Pairs(np.arange(0), np.arange(0), np.zeros(0))
-    found = edges_of(shard.detections, shard.data.images, protocol)
-    truth = edges_of(shard.objects, shard.data.images, protocol)
-    by_x, start, count = candidates(shard, queue, found, centre_window(truth, least, protocol))
+    rows = np.arange(len(found_group)) if rows is None else rows
+    centre = np.add(found.x1, found.x2, dtype=np.float64)[rows] / 2
+    by_x, start, count = candidates(
+        centre, found_group, centre_window(truth, least, protocol), truth_group
+    )
 
     blocks, total = [], 0
     cuts = np.searchsorted(np.cumsum(count), np.arange(0, count.sum(), PAIRS_PER_BLOCK)[1:])
     for low, high in pairwise([0, *cuts.tolist(), len(count)]):
         obj = np.repeat(np.arange(low, high), count[low:high])
         detection = by_x[ranges(start[low:high], count[low:high])]
-        crowd = shard.objects.crowd[obj]
-        value = overlap(found.take(queue.row[detection]), truth.take(obj), crowd, protocol)
+        value = overlap(found.take(rows[detection]), truth.take(obj), crowd[obj], protocol)
         value = value.astype(np.float64, copy=False)
         close = np.flatnonzero(value >= least)
         blocks.append((detection[close], obj[close], value[close]))
         if (total := total + len(close)) > OVERLAPPING_PAIRS:
-            image = shard.data.images.names[shard.objects.image[low]]
-            pairs = f"more than {OVERLAPPING_PAIRS:,} pairs of a detection and an object"
-            raise InputError(
-                "limit", f"On the image {image} and those just before it, {pairs} overlap."
-            )
+            raise TooManyPairs(low)
     return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def candidates(
-    shard: Shard, queue: Queue, found: Edges, window: tuple[Floats, Floats]
+    centre: Floats, found_group: Ints, window: tuple[Floats, Floats], truth_group: Ints
 ) -> tuple[Ints, Ints, Ints]:
-    """The queue in order of group and centre x, and each object's start and count in that order."""
-    centre = np.add(found.x1, found.x2, dtype=np.float64) / 2
+    """The detections in order of group and centre x, and each object's start and count in that order."""
     first, last = float(np.min(window)), float(np.max(window))
 
     def key(group: Ints, x: Floats) -> Ints:
         return group << X_BITS | quantise(np.clip(x, first, last), first, last, X_BITS)
 
-    keys, by_x = sort_stably(key(queue.group, centre[queue.row]))
-    group = shard.data.group(shard.objects)
-    start = np.searchsorted(keys, key(group, window[0]))
-    stop = np.searchsorted(keys, key(group, window[1]), "right")
+    keys, by_x = sort_stably(key(found_group, centre))
+    start = np.searchsorted(keys, key(truth_group, window[0]))
+    stop = np.searchsorted(keys, key(truth_group, window[1]), "right")
     return by_x, start, np.maximum(stop - start, 0)

@@ -16,6 +16,7 @@ class Tool:
     newest: str = ""  # the newest release known, where later than the last change of rules
     float32: bool = False  # its result is only as exact as that
     scores_before_saving: bool = False  # so its saved detections give its figure only roughly
+    saves_unstretched_from: str = ""  # the release that mended how it scales boxes back
 
     @property
     def runs_live(self) -> bool:
@@ -124,6 +125,7 @@ TOOLS = (
         ULTRALYTICS,
         "live",
         newest="8.4.190",
+        saves_unstretched_from="8.4.124",
         scores_before_saving=True,
     ),
     *eleven_and_all(("voc07", "voc12"), "The PASCAL VOC devkit", "", VOC12),

@@ -17,7 +17,7 @@ SPELLINGS = {
     "yxyx": "two corners, y first",
 }
 UNITS = re.compile(
-    r"pixels|fractions|(letterbox|stretch|resize):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?"
+    r"pixels|fractions|(letterbox|stretch|resize|val):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?"
 )
 
 
@@ -48,6 +48,9 @@ class Reading(NamedTuple):
         frame = np.array([[float(units[2])], [float(units[3] or units[2])]])
         if units[1] == "stretch":
             return size / frame, 0.0
+        if units[1] == "val":  # pixels, but with x divided by the gain of y
+            gain = np.minimum(np.ceil(size * (frame / size.max(axis=0))), frame) / size
+            return gain[1] / gain, 0.0
         scale = (size / frame).max(axis=0)
         return scale, (frame - size / scale) / 2 * (units[1] == "letterbox")
 
@@ -58,6 +61,6 @@ def stated(reading: Reading, spelling: str | None, units: str | None) -> Reading
     if spelling not in SPELLINGS:
         raise InputError("usage", f"Boxes are spelled {', '.join(SPELLINGS)}, not {spelling}.")
     if not UNITS.fullmatch(units):
-        forms = "pixels, fractions, letterbox:SIZE, resize:SIZE or stretch:SIZE (640 or 640x480)"
+        forms = "pixels, fractions, letterbox:SIZE, resize:SIZE, stretch:SIZE or val:SIZE (640 or 640x480)"
         raise InputError("usage", f"The units are {forms}, not {units}.")
     return Reading(spelling, units)

@@ -1,4 +1,4 @@
-"""The size of each image: from `--image-sizes`, or from the image files."""
+"""The size of each image, as `--image-sizes` states it."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from mapdiff.core.messages import InputError, counted, examples
-from mapdiff.progress import track
 from mapdiff.readers.files import stem_of
 from mapdiff.readers.names import find_images, title
 from mapdiff.readers.options import Options
@@ -23,8 +22,6 @@ COLUMNS = (
     ("width", "w", "imagewidth", "imgwidth"),
     ("height", "h", "imageheight", "imgheight"),
 )
-EXIF_ORIENTATION = 274
-QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def stated_sizes(options: Options) -> list[Image] | Image | None:
@@ -60,25 +57,6 @@ def sized(name: str | None, *sides: Any, place: str) -> Image:
         message = f"{place}: expected a width and a height in whole pixels, but found {found}."
         raise InputError("image-size", message)
     return Image(None, name, *pixels)
-
-
-def measure(paths: list[Path]) -> list[Image]:
-    """Each image's size as it is shown, that is, after any rotation that its EXIF asks for."""
-    import PIL.Image
-
-    images = []
-    for path in track(paths, "Measuring images"):
-        try:
-            with PIL.Image.open(path) as image:
-                width, height = image.size
-                # Asking a PNG without an EXIF header for one would decode the whole picture.
-                if "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS:
-                    width, height = height, width
-        except (OSError, ValueError, SyntaxError, ImportError, PIL.Image.DecompressionBombError):
-            message = f"{path} cannot be read as an image. Mend it, or give --image-sizes."
-            raise InputError("unreadable", message) from None
-        images.append(Image(None, path.name, width, height))
-    return images
 
 
 def with_sizes(sheet: Sheet, sizes: list[Image] | Image | None, source: str) -> Sheet:

@@ -6,7 +6,8 @@ from mapdiff.core.messages import InputError
 from mapdiff.readers import text_boxes, yolo
 from mapdiff.readers.class_names import NAME_LISTS, Names, names_near, stated_names
 from mapdiff.readers.files import IMAGE_SUFFIXES, files_in, folder_named, folders_in
-from mapdiff.readers.image_sizes import measure, stated_sizes, with_sizes
+from mapdiff.readers.image_files import measure
+from mapdiff.readers.image_sizes import stated_sizes, with_sizes
 from mapdiff.readers.options import Options
 from mapdiff.readers.sheet import Image, Sheet
 from mapdiff.readers.splits import split_for

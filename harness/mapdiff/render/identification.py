@@ -41,9 +41,7 @@ def identification_document(found: "Identification") -> Document:
     best = found.matches[0]
     notes = [(f"same as {m.protocol} here", "; ".join(m.same)) for m in found.matches if m.same]
     if loose := [match.protocol for match in found.matches if not match.exact]:
-        reason = (
-            f"scores boxes before saving rounds them, which allows {100 * found.margin:g} points"
-        )
+        reason = f"scores boxes before saving alters them, which allows up to {100 * found.margin:.2f} points"
         notes.append(("margin", f"{loose[0]} {reason}."))
     chance = f"{found.luck:.1%}" if found.luck >= 0.001 else "under 0.1%"
     notes.append(

@@ -13,11 +13,12 @@ from markupsafe import Markup
 from mapdiff import __version__
 from mapdiff.progress import track
 from mapdiff.protocols.presets import TEN
+from mapdiff.readers.image_files import image_files
 from mapdiff.render import class_curves
 from mapdiff.render.document import Findings, Table, printable
 from mapdiff.render.figures import COLOURS, SKY, YELLOW, Plot
 from mapdiff.render.markup import csv_text, html, html_table
-from mapdiff.render.pictures import image_files, picture_of
+from mapdiff.render.pictures import picture_of
 from mapdiff.render.results import flat_table
 from mapdiff.render.terminal import plain_text
 
@@ -75,7 +76,7 @@ def tables_of(report: "Report") -> dict[str, Table]:
 
 def files_of(report: "Report", images: Path | None) -> Files:
     data, out = report.data, Files()
-    paths = image_files(data, images) if images else [None] * len(data.images)
+    paths = image_files(data.images.names, images) if images else [None] * len(data.images)
     figures = {}
     for name, plot in track(figures_of(report), "Drawing figures", 6):
         out[name] = content = plot.encoded("svg")

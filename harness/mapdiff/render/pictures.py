@@ -1,19 +1,18 @@
 """One box in its surroundings, on its image if that is at hand and otherwise on a blank canvas."""
 
 import io
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import PIL.Image
-from PIL import ImageDraw, ImageOps
+from PIL import ImageDraw
 
 from mapdiff.core.arrays import Floats
 from mapdiff.core.dataset import Dataset
 from mapdiff.core.messages import InputError
-from mapdiff.readers.files import IMAGE_SUFFIXES, files_in, folders_in
-from mapdiff.readers.names import find_images
-from mapdiff.readers.sheet import Image
+from mapdiff.readers.image_files import open_image
 from mapdiff.render.figures import SKY, YELLOW
 
 if TYPE_CHECKING:
@@ -23,31 +22,15 @@ WIDTH, HEIGHT = 400, 300
 CANVAS, OUTSIDE = "#5c6470", "#30343b"
 
 
-def image_files(data: Dataset, folder: Path) -> list[Path | None]:
-    """Each image's file, in the folder or one level below. Names in the labels are never opened as paths."""
-    paths = [
-        path for place in (folder, *folders_in(folder)) for path in files_in(place, *IMAGE_SUFFIXES)
-    ]
-    known = [Image(name=path.relative_to(folder).as_posix()) for path in paths]
-    rows = find_images([Image(name=name) for name in data.images.names], known).tolist()
-    if max(rows, default=0) < 0:
-        raise InputError(
-            "not-found", f"{folder} has none of the images, such as {data.images.names[0]}."
-        )
-    return [paths[row] if row >= 0 else None for row in rows]
-
-
-def opened(path: Path | None) -> PIL.Image.Image | None:
-    try:
-        with PIL.Image.open(path or io.BytesIO()) as image:
-            return ImageOps.exif_transpose(image).convert("RGB")
-    except (OSError, ValueError, SyntaxError, ImportError, PIL.Image.DecompressionBombError):
-        return None
+def photo_at(path: Path | None) -> Any:
+    with suppress(InputError):
+        return path and open_image(path)
+    return None
 
 
 def picture_of(data: Dataset, example: "Example", path: Path | None) -> bytes:
     """A JPEG. Objects are blue and detections yellow; those of other classes are thin."""
-    photo, box = opened(path) if path else None, np.array(example.box).reshape(2, 2)
+    photo, box = photo_at(path), np.array(example.box).reshape(2, 2)
     size = data.images.size[:, example.image]
     size = (
         size if np.isfinite(size).all() else np.array(photo.size if photo else box.max(axis=0) * 2)

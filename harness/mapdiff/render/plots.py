@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from mapdiff.analysis.evaluate import Result
     from mapdiff.analysis.identify import Identification
     from mapdiff.analysis.rank import Leaderboard
+    from mapdiff.analysis.sweep import Sweep
 
 MOST_CLASSES = 40
 
@@ -80,4 +82,30 @@ def plot_leaderboard(board: "Leaderboard") -> Plot:
         axes.set(xlabel=ranking.metric, ylim=(len(names) - 0.5, -0.5), yticks=[])
         axes.set_title(as_text(ranking.protocol, 24), loc="left", fontsize=11)
     panels[0].set_yticks(range(len(names)), map(as_text, names))
+    return figure
+
+
+def plot_sweep(sweep: "Sweep") -> Plot:
+    """Shade is the distance from the best cell of the same protocol."""
+    table = sweep.table()
+    values = np.array(sweep.values, float)
+    losses = np.nan_to_num(np.fmax.reduce(values, axis=(1, 2), keepdims=True) - values).reshape(
+        len(table.rows), -1
+    )
+    figure, (axes,) = new_plot(3.6 + 0.75 * len(sweep.confidences), 1.2 + 0.32 * len(table.rows))
+    limit = max(100 * losses.max(), 0.1)
+    shaded = axes.imshow(100 * losses, cmap="cividis_r", aspect="auto", vmin=0, vmax=limit)
+    for (row, column), value in np.ndenumerate(values.reshape(losses.shape)):
+        colour = "white" if 100 * losses[row, column] > 0.4 * limit else "black"
+        axes.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=9)
+    axes.hlines(
+        np.arange(1, len(sweep.protocols)) * len(sweep.nms) - 0.5,
+        *axes.get_xlim(),
+        "white",
+        linewidth=3,
+    )
+    axes.set_xticks(range(len(sweep.confidences)), table.columns[1:])
+    axes.set_yticks(range(len(table.rows)), [as_text(str(row[0])) for row in table.rows])
+    axes.set_xlabel("confidence threshold")
+    figure.colorbar(shaded, label="points below the best")
     return figure

@@ -1,0 +1,101 @@
+"""mAP over a grid of confidence and NMS thresholds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from mapdiff.analysis.shown import Shown
+from mapdiff.backends import headline_value
+from mapdiff.core.dataset import Dataset
+from mapdiff.core.messages import Finding
+from mapdiff.core.metric_names import headline
+from mapdiff.core.pipeline import Pipeline
+from mapdiff.progress import track
+from mapdiff.protocols import Named, Spec, resolve_all
+from mapdiff.protocols.signature import signature
+from mapdiff.render.document import Cell, Document, Findings, Table, Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mapdiff.render.figures import Plot
+
+CONFIDENCES = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Shown):
+    protocols: list[Named]
+    nms: list[float | None]  # None for saved detections
+    confidences: list[float]
+    values: list[list[list[float | None]]]  # by protocol, NMS threshold and confidence
+    findings: tuple[Finding, ...]
+
+    def cells(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "protocol": named.name,
+                "metric": headline(named.protocol),
+                "nms": iou,
+                "confidence": floor,
+                "value": value,
+            }
+            for named, grid in zip(self.protocols, self.values, strict=True)
+            for iou, row in zip(self.nms, grid, strict=True)
+            for floor, value in zip(self.confidences, row, strict=True)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        signatures = {named.name: signature(named.protocol) for named in self.protocols}
+        return {
+            "cells": self.cells(),
+            "signatures": signatures,
+            "findings": [f.to_dict() for f in self.findings],
+        }
+
+    def table(self) -> Table:
+        has_nms = self.nms != [None]
+        rows: list[list[Cell]] = [
+            [f"{named.name} {headline(named.protocol)}" + f", NMS {iou}" * has_nms, *row]
+            for named, grid in zip(self.protocols, self.values, strict=True)
+            for iou, row in zip(self.nms, grid, strict=True)
+        ]
+        return Table(["", *(f"{floor:g}" for floor in self.confidences)], rows)
+
+    def document(self) -> Document:
+        return [
+            self.table(),
+            Text("Each column keeps the scores from its confidence up."),
+            Findings(self.findings),
+        ]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.cells())
+
+    def plot(self) -> "Plot":
+        """A heat map."""
+        from mapdiff.render.plots import plot_sweep
+
+        return plot_sweep(self)
+
+
+def sweep_over(
+    datasets: Mapping[float | None, Dataset],
+    protocols: Spec | Iterable[Spec] | None,
+    confidences: Sequence[float],
+) -> Sweep:
+    rows, floors = resolve_all(protocols), sorted(confidences)
+    values: list[list[list[float | None]]] = [[] for _ in rows]
+    for data in track(list(datasets.values()), "Sweeping"):
+        pipeline = Pipeline(data)
+        for grid, named in zip(values, rows, strict=True):
+            grid.append(
+                [
+                    headline_value(pipeline, replace(named.protocol, min_score=floor))
+                    for floor in floors
+                ]
+            )
+            pipeline.forget_curves()
+    return Sweep(rows, list(datasets), floors, values, data.findings)

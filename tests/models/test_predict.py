@@ -10,7 +10,6 @@ from PIL import Image
 
 import mapdiff
 from mapdiff.core.boxes import Boxes
-from mapdiff.readers.box_readings import Reading
 from tests.models.heads import ANCHORS, dataset, encode, scattered
 from tests.support import FIXTURES, assert_close, codes
 
@@ -249,16 +248,21 @@ def real_run(release, **options):
 @pytest.mark.parametrize("release", ["8.3.0", "8.4.36", "8.4.37", "8.4.190"])
 def test_saved_files_give_what_a_whole_real_val_printed(release):
     data, printed = real_run(release, units="val:96" if release in ("8.4.36", "8.4.37") else None)
-    if release == "8.3.0":  # it stretched the labels too, and then clipped both
-        scale, _ = Reading(units="val:96").to_pixels(data.images.size[:, data.objects.image])
-        boxes = Boxes(data.objects.boxes.values / np.tile(scale, (2, 1)))
+    if release == "8.3.0":
+        # It put labels half an input pixel off where the padding was odd, and stretched them too.
+        size = data.images.size[:, data.objects.image]
+        resized = np.ceil(size * (96 / size.max(axis=0)))
+        values = data.objects.boxes.values + np.vstack([resized % 2 / 2 * size / resized, 0 * size])
+        boxes = Boxes(values * np.tile(resized / size / (resized / size)[1], (2, 1)))
         data = replace(data, objects=replace(data.objects, boxes=boxes))
     metrics = mapdiff.evaluate(data, f"ultralytics@{release}").metrics
     assert_close(
         metrics, {name: printed[name] for name in ("P", "R", "AP50")}, 1e-5
     )  # scores have five decimals
-    # Clipping on saving may flip a verdict or two, each 1/2790 of the objects and thresholds.
-    assert metrics["AP"] == pytest.approx(printed["AP"], abs=2 / 2790)
+    # From 8.3.168, clipping on saving may flip a verdict or two, each 1/2790 of the objects and thresholds.
+    assert metrics["AP"] == pytest.approx(
+        printed["AP"], abs=1e-5 if release == "8.3.0" else 2 / 2790
+    )
     assert codes(data) == ["class-numbering"]
 
 

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import mapdiff
@@ -22,7 +22,7 @@ BENCH = Path(
     os.environ.get("MAPDIFF_BENCH", Path(__file__).absolute().parents[2] / "shared" / "bench")
 )
 MAPDIFF = str(Path(sys.executable).with_name("mapdiff"))
-sys.path.insert(0, str(BENCH))
+sys.path[:0] = [str(BENCH), str(Path(__file__).absolute().parents[1])]
 
 
 class Bench:
@@ -156,6 +156,34 @@ def training(bench):
     )
 
 
+def shapes(bench):
+    from tests.geometry.samples import sample
+
+    yield (
+        "Peer / mapdiff",
+        "hotcoco, loaded",
+        "from files",
+        "faster-coco-eval, loaded",
+        "from files",
+    )
+    for geometry, kind, images in (("mask", "segm", 1500), ("keypoints", "keypoints", 3000)):
+        files = [str(bench.folder / f"{geometry}-{side}.json") for side in ("gt", "dt")]
+        for path, content in zip(files, sample(geometry, bench.seed, images, 7, 4), strict=True):
+            Path(path).write_text(json.dumps(content))
+        whole = {"mapdiff": bench.command("compare", *files, "-p", "coco", "--json")}
+        loaded = {"mapdiff": partial(mapdiff.evaluate, mapdiff.load(*files))}
+        for tool, name in (("hotcoco", "COCOeval"), ("faster_coco_eval", "COCOeval_faster")):
+            load = f"import {tool}; gt = {tool}.COCO({files[0]!r}); dt = gt.loadRes({files[1]!r})"
+            score = f"run = {tool}.{name}(gt, dt, {kind!r}); run.evaluate(); run.accumulate()"
+            exec(load, held := {})
+            whole[tool] = partial(
+                bench.run, sys.executable, "-c", f"{load}; {score}; run.summarize()"
+            )
+            loaded[tool] = partial(exec, score, held)
+        times = bench.best(loaded), bench.best(whole)
+        yield geometry, *(t[tool] / t["mapdiff"] for tool in list(whole)[1:] for t in times)
+
+
 def heads_of(rng):
     """As a trained YOLOv3 gives them at 416: nearly all background, and a patch of cells on each object."""
     import numpy as np
@@ -210,7 +238,9 @@ def decoding(bench):
     yield "decode and NMS, against NumPy and OpenCV", times["plain"] / times["ours"]
 
 
-SECTIONS = {section.__name__: section for section in (rust, verbs, resampling, training, decoding)}
+SECTIONS = {
+    section.__name__: section for section in (rust, verbs, shapes, resampling, training, decoding)
+}
 
 
 def main():

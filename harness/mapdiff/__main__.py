@@ -1,3 +1,3 @@
-from mapdiff.cli import main
+from mapdiff.cli import program
 
-main(prog_name="mapdiff")
+program()

@@ -1,5 +1,6 @@
 """Ground truth and detections, in any two formats, as one Dataset that the doctor has seen."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +15,12 @@ from mapdiff.doctor.box_mistakes import fits_well, misread_boxes, misread_labels
 from mapdiff.doctor.class_mistakes import misread_classes
 from mapdiff.doctor.mistake import Mistake, refuse
 from mapdiff.doctor.size_mistakes import wrong_size
+from mapdiff.readers import in_processes
 from mapdiff.readers.assemble import assemble, with_classes
 from mapdiff.readers.box_readings import Reading, stated
+from mapdiff.readers.coco_shapes import geometries_in
+from mapdiff.readers.files import opening_of
+from mapdiff.readers.geometries import in_geometry, made_comparable, stated_geometry
 from mapdiff.readers.image_sizes import stated_sizes, with_sizes
 from mapdiff.readers.join_classes import join_classes, settle_classes
 from mapdiff.readers.join_images import join_images
@@ -32,8 +37,33 @@ def load(ground_truth: Any, detections: Any = (), **options: Any) -> Dataset:
     InputError, with the file and the place, for input that cannot be scored or is being misread.
     """
     settings = Options(**options)
-    found = read_detections(detections, ground_truth, settings)
-    return join(read_labels_for(found, ground_truth, settings), found, settings).data
+    truth, found = read_both_at_once(ground_truth, detections, settings)
+    found = found or read_detections(detections, ground_truth, settings)
+    if not truth or truth.geometry != found.geometry:
+        truth = read_labels_for(found, ground_truth, settings)
+    return join(truth, found, settings).data
+
+
+def read_both_at_once(
+    ground_truth: Any, detections: Any, options: Options
+) -> tuple[Sheet | None, Sheet | None]:
+    """As far as that can be done. Labels in JSON are read the same whatever the detections' images are."""
+    if not isinstance(detections, str):
+        return None, None
+    early: list[Sheet] = []
+
+    def meanwhile() -> None:
+        held = [*geometries_in(opening_of(Path(detections))), "box"][0]
+        with suppress(InputError):  # the detections' faults come first
+            if str(ground_truth).lower().endswith(".json") and Path(ground_truth).is_file():
+                early.append(
+                    read_labels_for(
+                        None, ground_truth, replace(options, geometry=options.geometry or held)
+                    )
+                )
+
+    found = in_processes.read_results(Path(detections), stated_geometry(options), meanwhile)
+    return next(iter(early), None), found
 
 
 class Joined(NamedTuple):
@@ -46,6 +76,7 @@ class Joined(NamedTuple):
 
 
 def join(truth: Sheet, found: Sheet, settings: Options) -> Joined:
+    truth, found = made_comparable(truth, found, settings)
     spelling = settings.gt_boxes or (settings.boxes if truth.spelling_is_open else None)
     truth = as_stated(truth, spelling, settings.gt_units)
     found = as_stated(found, settings.boxes, settings.units)
@@ -77,11 +108,17 @@ def read_detections(detections: Any, ground_truth: Any, options: Options) -> She
             raise swapped(ground_truth, detections)
         raise InputError("no-scores", f"{found.source} lacks scores, so it is not detections.")
     found.score = np.zeros(0) if found.score is None else found.score
-    return found
+    return in_geometry(found, stated_geometry(options))
 
 
 def read_labels_for(found: Sheet | None, ground_truth: Any, options: Options) -> Sheet:
-    truth = read(ground_truth, False, options, found)
+    geometry = found.geometry if found else stated_geometry(options) or "box"
+    truth = read(ground_truth, False, replace(options, geometry=geometry), found)
+    if found and found.outlines:
+        from mapdiff.readers.yolo_poses import refuse_misread
+
+        refuse_misread(truth, found)
+    truth = in_geometry(truth, geometry)
     # Labels that a model helped to make keep its scores, but only in a whole data set.
     if (
         truth.score is not None
@@ -135,7 +172,9 @@ def examine_boxes(
     truth: Sheet, found: Sheet, image_of: Ints, data: Dataset, options: Options
 ) -> tuple[Dataset, Sample, list[Mistake]]:
     """The data as it should be read, so that the classes can be judged on boxes that fit."""
-    mistakes = []
+    mistakes: list[Mistake] = []
+    if data.geometry != "box":
+        return data, confident_sample(data), []
     if labels := misread_labels(truth):
         truth, mistakes = replace(truth, reading=labels[0]), [labels[1]]
         data = assemble(truth, found, image_of)

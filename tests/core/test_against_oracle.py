@@ -24,6 +24,7 @@ OPEN_ENDED = {
     "class_iou": [(), (), (("c1", 0.3),), (("c1", 0.75),)],
     "min_score": [None, 0.5, 0.9],
     "cap": [None, Cap(1), Cap(2), Cap(1, grows=True), Cap(100)],
+    "mask_grid": [None, 160],
     "backend": list(BUILT_IN),
     "extras": [(), ("sizes", "recall")],
 }

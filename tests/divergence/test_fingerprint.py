@@ -28,7 +28,7 @@ def test_a_random_mixture_is_reproduced(seed):
     }
     values["cap"] += [Cap(10), Cap(37)]
     hidden = black_boxes.from_oracle(
-        Protocol(**{name: rng.choice(values[name]) for name in values})
+        Protocol(**{name: rng.choice(values[name]) for name in values if values[name]})
     )
     found = mapdiff.fingerprint(hidden, scenes=100)
     assert (found.exact, found.open) == (True, []), found

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 
 import mapdiff
-from mapdiff.core.protocol import CONVENTIONS
+from mapdiff.core.protocol import CONVENTIONS, SHAPE_MEASURES
 from mapdiff.protocols import resolve
 from mapdiff.protocols.presets import DEFAULTS
 from mapdiff.protocols.signature import signature, spell
@@ -126,5 +126,7 @@ ROWS = {
 def test_the_default_presets_are_as_their_tools_source_says(preset):
     """Pins even the conventions that no scene can show, since baselines store them."""
     assert [
-        spell(resolve(preset).protocol, name) for name in CONVENTIONS if name != "class_iou"
+        spell(resolve(preset).protocol, name)
+        for name in CONVENTIONS
+        if name not in ("class_iou", *SHAPE_MEASURES)
     ] == ROWS[preset].split()

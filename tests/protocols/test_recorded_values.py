@@ -29,7 +29,7 @@ def test_convention_case(name):
         assert ("AP" in result.metrics) == ("AP" in values)
 
 
-@pytest.mark.parametrize("topic", ["core", "protocols", "formats"])
+@pytest.mark.parametrize("topic", ["core", "protocols", "formats", "geometry"])
 def test_real_data(topic, real_data, run, monkeypatch):
     monkeypatch.chdir(real_data)
     rows = [r for r in json.loads((real_data / "expected.json").read_text()) if r["topic"] == topic]

@@ -8,12 +8,12 @@ import numpy as np
 from mapdiff.analysis.claims import ANY_HEADLINE, Claim
 from mapdiff.backends import by_class
 from mapdiff.core.arrays import Floats
-from mapdiff.core.metric_names import extras_for, headline, reports, threshold_of
+from mapdiff.core.metric_names import extras_for, headline, reporting, reports, threshold_of
 from mapdiff.core.metrics import mean_over_classes
 from mapdiff.core.pipeline import Pipeline
 from mapdiff.core.protocol import Protocol
 from mapdiff.progress import track
-from mapdiff.protocols import Named, all_presets, resolve
+from mapdiff.protocols import Named, all_presets
 from mapdiff.protocols.presets import DEFAULTS
 
 FLOORS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7)
@@ -41,7 +41,7 @@ class Search:
     def reduced(self, protocol: Protocol) -> Protocol:
         """With only the work that the claims need."""
         metrics = [claim.metric for claim in self.claims]
-        protocol = replace(protocol, extras=extras_for(metrics))
+        protocol = reporting(protocol, metrics)
         if {threshold_of(metric) for metric in metrics} == {protocol.iou[0]}:
             protocol = replace(protocol, iou=protocol.iou[:1])
         return protocol if "recall" in protocol.extras else self.pipeline.facts.simplest(protocol)
@@ -60,12 +60,10 @@ class Search:
         """Each that prints the claimed metrics, at the claimed thresholds if it has others."""
         metrics = [claim.metric for claim in self.claims if claim.metric != ANY_HEADLINE]
         thresholds = "+".join(str(t) for t in map(threshold_of, metrics) if t)
-        for preset in all_presets():
+        for preset in all_presets(self.pipeline.data.geometry):
             named = preset
             if not all(reports(preset.protocol, metric) for metric in metrics):
-                named = resolve(
-                    f"{preset.name},iou={'0.5:0.95' if 'AP' in metrics else thresholds}"
-                )
+                named = preset.with_override(f"iou={'0.5:0.95' if 'AP' in metrics else thresholds}")
             prints = set(extras_for(metrics)) <= set(named.protocol.extras)
             if prints and all(reports(named.protocol, metric) for metric in metrics):
                 yield named
@@ -90,7 +88,7 @@ class Search:
         for floor in FLOORS:
             if falls and (latest.values < limits).any():
                 return
-            yield (latest := self.score(resolve(f"{base.named.name},min_score={floor}")))
+            yield (latest := self.score(base.named.with_override(f"min_score={floor}")))
 
     def candidates(self) -> list[Candidate]:
         """Every preset, and each setting that changes what its preset gives."""
@@ -98,7 +96,7 @@ class Search:
         found, tried = list(presets), set()
         for preset in track(presets, "Trying settings"):
             variants = (
-                resolve(f"{preset.named.name},{setting}") for setting in self.settings(preset.named)
+                preset.named.with_override(setting) for setting in self.settings(preset.named)
             )
             for base in [preset, *map(self.score, variants)]:
                 if base.values.tobytes() not in tried:

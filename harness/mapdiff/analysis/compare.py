@@ -13,7 +13,7 @@ from mapdiff.core.messages import Finding
 from mapdiff.core.pipeline import Pipeline
 from mapdiff.doctor.notes import notes_on
 from mapdiff.progress import track
-from mapdiff.protocols import Named, Spec, resolve, resolve_all
+from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.signature import choices
 from mapdiff.render.document import Document, Text
 from mapdiff.render.results import results_document
@@ -102,7 +102,7 @@ def compare(
     with every other backend. With `verify`, the real tools are run on the same data. With
     `interval`, each headline metric gets a 95% interval from resampling the images.
     """
-    asked = resolve_all(protocols or ("coco" if backends else None))
+    asked = resolve_all(protocols or ("coco" if backends else None), data.geometry)
     rows = [row for named in asked for row in with_each_backend(named)] if backends else asked
     pipeline = Pipeline(data)
     results = [score(pipeline, named) for named in track(rows, "Scoring")]
@@ -127,5 +127,5 @@ def with_each_backend(named: Named) -> list[Named]:
         for tail in choices("tail") if backend == "trapezoid" else ["drop"]:
             tail_override = f",tail={tail}" * (backend == "trapezoid" or tail != own.tail)
             if (backend, tail) != (own.backend, own.tail):
-                rows.append(resolve(f"{named.name},backend={backend}{tail_override}"))
+                rows.append(named.with_override(f"backend={backend}{tail_override}"))
     return rows

@@ -75,7 +75,7 @@ def confusion(
     data: Dataset, protocol: Spec = "coco", min_score: float = MIN_SCORE, iou: float = IOU
 ) -> Confusion:
     """Detections above `min_score` take the best free object of any class, as in Ultralytics' matrix."""
-    pipeline, rules = Pipeline(data), resolve(protocol).protocol
+    pipeline, rules = Pipeline(data), resolve(protocol, data.geometry).protocol
     return confusion_with(pipeline, rules, matches_of(pipeline, rules), min_score, iou)
 
 

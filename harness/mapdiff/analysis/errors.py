@@ -84,7 +84,7 @@ class Errors(Shown):
 
 def errors(data: Dataset, protocol: Spec = "coco") -> Errors:
     """Sort the false positives and misses at the protocol's lowest threshold into six kinds."""
-    return errors_with(Pipeline(data), resolve(protocol))
+    return errors_with(Pipeline(data), resolve(protocol, data.geometry))
 
 
 def errors_with(pipeline: Pipeline, named: Named) -> Errors:

@@ -104,6 +104,6 @@ def ap_by_threshold(pipeline: Pipeline, protocol: Protocol) -> Floats:
 
 
 def score(pipeline: Pipeline, protocol: Spec) -> Result:
-    named = resolve(protocol)
+    named = resolve(protocol, pipeline.data.geometry)
     values = by_class(pipeline, named.protocol)
     return Result(named, pipeline.data.classes, values, (*pipeline.data.findings, *named.findings))

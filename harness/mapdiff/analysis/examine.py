@@ -43,7 +43,7 @@ class Examination(Shown):
 
 def examine(data: Dataset, protocol: Spec = "coco") -> Examination:
     """The findings, the largest first. Mistakes have already stopped `load`."""
-    named = resolve(protocol)
+    named = resolve(protocol, data.geometry)
     notes = notes_on(Pipeline(data), [named], sized=bool(len(data.detections)))
     findings = sorted([*notes, *data.findings, *named.findings], key=lambda f: -abs(f.delta or 0))
     return Examination(str(data), named.name, findings)

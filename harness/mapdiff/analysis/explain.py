@@ -105,7 +105,9 @@ class Explanation(Shown):
 
 def explain(data: Dataset, start: Spec, end: Spec, metric: str | None = None) -> Explanation:
     """Split `end`'s value less `start`'s into causes. The metric is by default each one's headline."""
-    return explain_with(Pipeline(data), resolve(start), resolve(end), metric)
+    return explain_with(
+        Pipeline(data), resolve(start, data.geometry), resolve(end, data.geometry), metric
+    )
 
 
 def explain_with(pipeline: Pipeline, start: Named, end: Named, metric: str | None) -> Explanation:

@@ -33,9 +33,10 @@ def saves_stretched(named: Named) -> bool:
 
 def unstretched(data: Dataset) -> Dataset | None:
     """The data as the validator saw it: at the input size that clearly fits best, or else the usual one."""
-    sample = confident_sample(data)
-    if np.isinf(data.images.size).any() or (data.images.size[0] == data.images.size[1]).all():
+    size = data.images.size
+    if data.geometry != "box" or np.isinf(size).any() or (size[0] == size[1]).all():
         return None
+    sample = confident_sample(data)
 
     def at(side: int, found: Detections) -> Detections:
         reading = Reading("xyxy" if found.boxes.has_corners else "xywh", f"val:{side}")

@@ -9,10 +9,10 @@ import numpy as np
 from mapdiff.backends import by_class
 from mapdiff.core.arrays import Floats
 from mapdiff.core.messages import InputError
-from mapdiff.core.metric_names import extras_for, headline, threshold_of
+from mapdiff.core.metric_names import headline, reporting, threshold_of
 from mapdiff.core.metrics import mean_over_classes
 from mapdiff.core.pipeline import Pipeline
-from mapdiff.core.protocol import Protocol
+from mapdiff.core.protocol import SHAPE_MEASURES, Protocol
 from mapdiff.progress import track
 from mapdiff.protocols.signature import differences
 
@@ -25,6 +25,7 @@ CAUSES = {
     "crowds and difficult objects": ("crowd", "difficult", "ignore"),
     "what is counted": ("empty_classes", "judged", "duplicates", "degenerate", "ids"),
     "detection cap": ("cap", "cap_per"),
+    "overlap measure": SHAPE_MEASURES,
     "box arithmetic": ("pixel", "clip", "rounding", "passes", "arithmetic", "grid"),
     MATCHING: ("match", "iou_tie", "score_tie"),
     FLOOR: ("min_score",),
@@ -34,6 +35,7 @@ CAUSES = {
 MERGERS = (
     ("crowds and difficult objects", "what is counted", "crowds and what is counted"),
     ("detection cap", FLOOR, "detection cap and score floor"),
+    ("box arithmetic", MATCHING, "arithmetic and matching"),
 )
 Players = dict[str, tuple[str, ...]]
 
@@ -68,7 +70,7 @@ def players_of(start: Protocol, end: Protocol, metric: str | None) -> Players:
 
 def shares_of(pipeline: Pipeline, start: Protocol, end: Protocol, metric: str | None) -> Shares:
     """With no metric, each mixture is scored by its own headline."""
-    start, end = (replace(side, extras=extras_for([metric or ""])) for side in (start, end))
+    start, end = (reporting(side, [metric or ""]) for side in (start, end))
     if start.iou[0] == end.iou[0] == threshold_of(metric or ""):
         start, end = (replace(side, iou=side.iou[:1]) for side in (start, end))
     players = players_of(start, end, metric)

@@ -128,7 +128,9 @@ def operating_points(
     costs: tuple[float, float] | None = None,
 ) -> OperatingPoints:
     """The best score thresholds at the protocol's lowest IoU threshold, overall and for each class."""
-    return operating_points_with(Pipeline(data), resolve(protocol), Goal(precision, recall, costs))
+    return operating_points_with(
+        Pipeline(data), resolve(protocol, data.geometry), Goal(precision, recall, costs)
+    )
 
 
 def calibration(data: Dataset, protocol: Spec = "coco") -> Calibration:

@@ -115,12 +115,16 @@ def rank(
         raise InputError("usage", "Ranking takes two models or more, and at least one resample.")
     (first_name, first), *_ = models.items()
     for name, data in models.items():
+        if data.geometry != first.geometry:
+            raise InputError(
+                "geometry", f"{first_name} and {name} hold different geometries. Give --geometry."
+            )
         if not np.array_equal(data.objects.boxes.values, first.objects.boxes.values):
             raise InputError(
                 "split", f"{first_name} and {name} are not scored on the same objects."
             )
     pipelines = {name: Pipeline(data) for name, data in models.items()}
-    rows = resolve_all(protocols)
+    rows = resolve_all(protocols, first.geometry)
     rankings = [ranking_under(pipelines, named, resamples, seed) for named in rows]
     breakdown = breakdown_of(pipelines, rows[0], rankings[0]) if len(models) == 2 else None
     findings = [f for data in models.values() for f in data.findings]

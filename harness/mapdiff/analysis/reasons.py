@@ -68,6 +68,22 @@ DOES = {
         "f32": "computes IoU in float32",
         "f32+eps": "computes IoU in float32 with an epsilon",
     },
+    "raster": {
+        "coco": "fills polygons as pycocotools does",
+        "inclusive": "counts a polygon's outline as inside it",
+    },
+    "mask_layers": {
+        "separate": "lets objects share pixels",
+        "flat": "gives each pixel to the smallest object on it",
+    },
+    "oks": {
+        "area": "scales distances by the annotated area",
+        "box": "scales distances by 0.53 of the box's area",
+    },
+    "rotated": {
+        "polygon": "takes the exact IoU of the polygons",
+        "probiou": "compares Gaussians in their place (probabilistic IoU)",
+    },
     "grid": {
         "dec": "has decimal thresholds",
         "lin": "has linspace thresholds",
@@ -117,6 +133,8 @@ def does(protocol: Protocol, convention: str) -> str:
             if protocol.class_iou
             else "has the same thresholds for all classes"
         )
+    if convention == "mask_grid":
+        return f"compares masks at {f'{value} cells a side' if protocol.mask_grid else 'full size'}"
     if convention == "min_score":
         return "keeps every score" if protocol.min_score is None else f"drops scores under {value}"
     if convention in ("cap", "cap_per"):

@@ -110,7 +110,7 @@ def report(
     costs: tuple[float, float] | None = None,
 ) -> Report:
     """The goal is that of `operating_points`."""
-    rows, pipeline = resolve_all(protocols), Pipeline(data)
+    rows, pipeline = resolve_all(protocols, data.geometry), Pipeline(data)
     steps, lead = track(range(6), "Analysing"), rows[0].protocol
     next(steps)
     results = [score(pipeline, named) for named in rows]

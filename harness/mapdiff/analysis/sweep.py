@@ -86,7 +86,10 @@ def sweep_over(
     protocols: Spec | Iterable[Spec] | None,
     confidences: Sequence[float],
 ) -> Sweep:
-    rows, floors = resolve_all(protocols), sorted(confidences)
+    rows, floors = (
+        resolve_all(protocols, next(iter(datasets.values())).geometry),
+        sorted(confidences),
+    )
     values: list[list[list[float | None]]] = [[] for _ in rows]
     for data in track(list(datasets.values()), "Sweeping"):
         pipeline = Pipeline(data)

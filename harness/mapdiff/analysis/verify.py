@@ -5,16 +5,21 @@ from typing import Any, Literal
 
 from mapdiff.analysis.evaluate import Metrics, score
 from mapdiff.analysis.shown import Shown
+from mapdiff.core.dataset import Dataset
 from mapdiff.core.messages import Finding
 from mapdiff.core.pipeline import Pipeline
 from mapdiff.progress import track
 from mapdiff.protocols import Named, resolve
+from mapdiff.protocols.catalogue import BY_NAME
 from mapdiff.readers.to_coco import for_a_tool
 from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
 from mapdiff.render.document import Document
 from mapdiff.render.verification import verification_document
 
-ALWAYS = ("pycocotools", "ultralytics")
+
+def usual_tools(data: Dataset) -> list[str]:
+    """Those that every verification runs."""
+    return [name for name in ("pycocotools", "ultralytics") if BY_NAME[name].scores(data.geometry)]
 
 
 @dataclass(frozen=True)
@@ -49,18 +54,21 @@ class Verification(Shown):
 
 def verify_protocols(pipeline: Pipeline, rows: list[Named], chosen: bool) -> Verification:
     """A release that only a default row names is run if it is at hand, and not asked for."""
-    wanted = [Reference(tool) for tool in ALWAYS]
+    wanted = [Reference(tool) for tool in usual_tools(pipeline.data)]
+    geometry = pipeline.data.geometry
     for row in rows:
         if row.tool and row.tool.runs_live:
             reference = Reference(row.tool.name, row.release)
             wanted += [reference] * (chosen or not reference.is_missing)
     references = list({(ref.tool, ref.cached): ref for ref in wanted}.values())
     checks = [run_check(pipeline, ref) for ref in track(references, "Running real tools", delay=0)]
-    held = [resolve(check.protocol) for check in checks if check.protocol and check.metrics]
+    held = [
+        resolve(check.protocol, geometry) for check in checks if check.protocol and check.metrics
+    ]
     covered = [named.protocol for named in held]
 
     def is_covered(row: Named) -> bool:
-        if row.name == "coco" and resolve("pycocotools").protocol in covered:
+        if row.name == "coco" and any(named.tool == BY_NAME["pycocotools"] for named in held):
             return score(pipeline, row).metrics == score(pipeline, "pycocotools").metrics
         return row.protocol in covered
 
@@ -72,7 +80,7 @@ def run_check(pipeline: Pipeline, reference: Reference) -> Check:
     tool = reference.tool
     try:
         with reference:
-            named = resolve(f"{tool}@{reference.version}")
+            named = resolve(f"{tool}@{reference.version}", pipeline.data.geometry)
             answer = reference.evaluate(*for_a_tool(pipeline.data, named.protocol.ids != "unused"))
     except NotInstalled as missing:
         return Check(tool, "not-installed", notes=[str(missing)])

@@ -1,8 +1,11 @@
 """The command line: parse, call, render. Commands import their work late, to keep --help quick."""
 
+import gc
+import os
+
 import click
 
-from mapdiff import __version__
+from mapdiff import __version__, forking
 from mapdiff.cli import (
     check,
     compare,
@@ -27,3 +30,16 @@ for module in (check, compare, diverge, doctor, explain, install, predict, proto
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)
+
+
+def program() -> None:
+    """`mapdiff` as a process of its own, which can be set up as a library's host must not be."""
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # its idle threads would spin, and bar forking
+    gc.set_threshold(200_000)
+    forking.owned.set(True)
+    try:
+        main(prog_name="mapdiff")
+    finally:
+        gc.freeze()  # spares the search for garbage at exit

@@ -47,6 +47,16 @@ protocol_options = all_of(
 # These become the keywords of `mapdiff.load`.
 input_options = all_of(
     click.option(
+        "--geometry",
+        metavar="KIND",
+        help="What to score: box, mask, keypoints or rotated. By default, what the detections hold.",
+    ),
+    click.option(
+        "--sigmas",
+        metavar="LIST|FILE",
+        help="Each keypoint's tolerance, as in 0.026,0.025,... By default COCO's.",
+    ),
+    click.option(
         "--image-sizes",
         metavar="FILE|WxH",
         help="Sizes of the original images (not the network's imgsz), for labels in fractions:"
@@ -133,14 +143,15 @@ resample_options = all_of(
 def resolved(protocols: Sequence[str], class_iou: Sequence[str] = ()) -> "list[Named]":
     """Commands call this first, so that a typo shows before a long read."""
     from mapdiff.core.protocol import class_key
-    from mapdiff.protocols import resolve
-    from mapdiff.protocols.presets import DEFAULTS
+    from mapdiff.protocols import defaults, resolve
 
     pairs = [item.rpartition("=") for item in class_iou]
     override = ",class_iou=" + "+".join(
         f"{class_key(name)}:{iou.replace(',', '.')}" for name, _, iou in pairs
     )
-    return [resolve(name + override * bool(pairs)) for name in protocols or DEFAULTS * bool(pairs)]
+    if pairs and not protocols:
+        return defaults(override)
+    return [resolve(name + override * bool(pairs)) for name in protocols]
 
 
 def present(result: "Shown", form: str | None, plot: str | None = None) -> None:

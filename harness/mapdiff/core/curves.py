@@ -85,8 +85,8 @@ def build_curves(verdicts: RankedVerdicts, objects: Ints, size: int, thresholds:
     liable_before = np.zeros(len(liable) + 1, np.int32)
     np.cumsum(liable, out=liable_before[1:])
 
-    shift, mask = size * thresholds, (1 << thresholds) - 1
-    hit, excused = verdicts.hit >> shift & mask, verdicts.excused >> shift & mask
+    shift, bits = size * thresholds, (1 << thresholds) - 1
+    hit, excused = verdicts.hit >> shift & bits, verdicts.excused >> shift & bits
     was_liable = liable[verdicts.place]
     some = np.flatnonzero((hit | excused * was_liable) != 0)
     place, was_liable, group_rank = verdicts.place[some], was_liable[some], verdicts.rank[some]

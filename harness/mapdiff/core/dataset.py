@@ -1,7 +1,7 @@
 """Ground truth and detections as immutable columns, on one dense numbering of images and classes."""
 
 from collections.abc import Sized
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from mapdiff.core.arrays import Flags, Floats, Ints, sort_stably
 from mapdiff.core.boxes import Boxes
 from mapdiff.core.messages import Finding, counted
+from mapdiff.core.shapes import PLURALS, Geometry, Shapes
 
 Rows = TypeVar("Rows", bound="BoxRows")
 
@@ -21,6 +22,7 @@ class BoxRows:
     label: Ints
     boxes: Boxes
     position: Ints
+    shapes: Shapes | None = field(default=None, kw_only=True)  # what overlaps, if not the boxes
 
     def __post_init__(self) -> None:
         for column in vars(self).values():
@@ -31,7 +33,8 @@ class BoxRows:
         return len(self.image)
 
     def __getitem__(self: Rows, rows: Ints | slice) -> Rows:
-        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+        columns = {f.name: getattr(self, f.name) for f in fields(self)}
+        return replace(self, **{name: c[rows] for name, c in columns.items() if c is not None})
 
     def where(self: Rows, keep: Flags) -> Rows:
         return self if keep.all() else self[np.flatnonzero(keep)]
@@ -60,6 +63,10 @@ class Objects(BoxRows):
 @dataclass(frozen=True, eq=False)
 class Detections(BoxRows):
     score: Floats
+
+    @property
+    def area(self) -> Floats:
+        return (self.shapes or self.boxes).area
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +101,7 @@ class Dataset:
     detections: Detections
     federation: Federation
     findings: tuple[Finding, ...] = ()
+    geometry: Geometry = "box"
 
     def group(self, rows: BoxRows) -> Ints:
         """One number for each image and class: matching never crosses groups."""
@@ -106,7 +114,8 @@ class Dataset:
             "object": self.objects,
             "detection": self.detections,
         }
-        return ", ".join(counted(len(part), noun) for noun, part in parts.items())
+        counts = ", ".join(counted(len(part), noun) for noun, part in parts.items())
+        return counts + f", as {PLURALS[self.geometry]}" * (self.geometry != "box")
 
     def __repr__(self) -> str:
         return f"<Dataset: {self}>"

@@ -8,7 +8,7 @@ import numpy as np
 from mapdiff.core.dataset import BoxRows, Dataset
 from mapdiff.core.lanes import POSSIBLE_AREA
 from mapdiff.core.prepare import merge_duplicates
-from mapdiff.core.protocol import Protocol
+from mapdiff.core.protocol import MEASURES, Protocol
 
 
 class Facts:
@@ -41,8 +41,12 @@ class Facts:
 
     @cached_property
     def degenerate(self) -> int:
-        objects, boxes = self.data.objects, self.data.detections.boxes
-        odd = (boxes.sides <= 0).any(axis=0) | (boxes.area <= 0) | (boxes.area > POSSIBLE_AREA[1])
+        objects, found = self.data.objects, self.data.detections
+        odd = (
+            (found.boxes.sides <= 0).any(axis=0)
+            | (found.area <= 0)
+            | (found.area > POSSIBLE_AREA[1])
+        )
         return int(odd.sum() + ((objects.area <= 0) | (objects.area > POSSIBLE_AREA[1])).sum())
 
     def outside(self, rows: BoxRows, by: float = 0) -> int:
@@ -80,6 +84,9 @@ class Facts:
             "duplicates": lambda: no_copies and not self.duplicates,
             "degenerate": lambda: as_given and not self.degenerate,
             "clip": lambda: as_given and no_copies and not self.clipped,
+        }
+        is_inert |= {
+            name: lambda: True for name, on in MEASURES.items() if self.data.geometry not in on
         }
         default = Protocol()
         changed = [name for name in is_inert if getattr(protocol, name) != getattr(default, name)]

@@ -12,7 +12,7 @@ from mapdiff.core.matcher import grant
 from mapdiff.core.pairs import Pairs
 from mapdiff.core.parallel import run_all
 from mapdiff.core.pipeline import ANY_SIZE, Pipeline
-from mapdiff.core.protocol import Protocol
+from mapdiff.core.protocol import MEASURES, Protocol
 
 
 def at_lowest_threshold(protocol: Protocol) -> Protocol:
@@ -69,7 +69,7 @@ def blind_to_class(
         objects=replace(objects, label=np.zeros(len(objects), int)),
         detections=replace(found, label=np.zeros(len(found), int)),
     )
-    measure = {name: getattr(protocol, name) for name in ("pixel", "arithmetic", "clip")}
+    measure = {name: getattr(protocol, name) for name in MEASURES}
     return Pipeline(data), Protocol(crowd="ordinary", **measure)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mapdiff.core.protocol import Extra, Protocol
 
@@ -28,6 +29,12 @@ def extras_for(metrics: Iterable[str]) -> tuple[Extra, ...]:
     )
 
 
+def reporting(protocol: Protocol, metrics: Iterable[str]) -> Protocol:
+    """With no more work than these metrics need."""
+    style: tuple[Extra, ...] = ("ten",) if "ten" in protocol.extras else ()
+    return replace(protocol, extras=extras_for(metrics) + style)
+
+
 def threshold_of(metric: str) -> float | None:
     """0.5 for AP50."""
     return round(float(metric[2:]) / 100, 10) if re.fullmatch(r"AP\d[\d.]*", metric) else None
@@ -35,7 +42,7 @@ def threshold_of(metric: str) -> float | None:
 
 def metric_called(text: str) -> str | None:
     """mapdiff's name for a metric as papers and tools write it: mAP@0.5, AP50-95, map_50, ap_small."""
-    name = re.sub(r"^metrics/|\(b\)$|iou=?|[\s@_()\[\]]", "", text.strip().lower())
+    name = re.sub(r"^metrics/|\([bmp]\)$|iou=?|[\s@_()\[\]]", "", text.strip().lower())
     name = re.sub(r"(?<![\d.])0?\.(\d\d?)", lambda found: found[1].ljust(2, "0"), name)
     name = re.sub("^m(?=a[pr])|(?<=s)mall$|(?<=m)edium$|(?<=l)arge$", "", name)
     if re.fullmatch(r"ap(50([-:](05[-:])?)?95)?", name):

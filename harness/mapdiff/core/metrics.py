@@ -37,6 +37,7 @@ def by_threshold(values: Floats, curves: Curves, protocol: Protocol) -> Floats:
 def size_batches(protocol: Protocol) -> list[Sizes]:
     """The protocol's size ranges, as many at a time as there are lanes for."""
     wanted = tuple(SIZES) if "sizes" in protocol.extras else ANY_SIZE
+    wanted = tuple(size for size in wanted if size != "s" or "ten" not in protocol.extras)
     at_once = MOST_LANES // len(protocol.iou)
     return [wanted[start : start + at_once] for start in range(0, len(wanted), at_once)]
 
@@ -72,7 +73,12 @@ def metrics_of(curves: Curves, size: str, protocol: Protocol, backend: Backend) 
     for threshold, values in zip(protocol.iou, ap, strict=True):
         if reports(protocol, metric_name(threshold)):
             metrics[metric_name(threshold)] = values
-    if "recall" in protocol.extras:
+    if {"recall", "ten"} <= set(protocol.extras):
+        metrics["AR"] = recall
+        for threshold, values in zip(protocol.iou, table(curves.final_recall), strict=True):
+            if reports(protocol, metric_name(threshold)):
+                metrics[metric_name(threshold).replace("AP", "AR")] = values
+    elif "recall" in protocol.extras:
         cap = protocol.cap
         for best in (1, 10, 100) if protocol.cap_per == "class" else ():
             if cap is None or best < cap.limit:

@@ -1,6 +1,6 @@
 """The few (detection, object) pairs that overlap enough to matter, found without trying all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -32,8 +32,12 @@ class Pairs:
 def find_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> Pairs:
     """Pairs of one group whose overlap is at least `least`, which must be above 0."""
     data, objects = shard.data, shard.objects
-    found, truth = (edges_of(rows, data.images, protocol) for rows in (shard.detections, objects))
     try:
+        if data.geometry != "box":
+            return shape_pairs(shard, queue, protocol, least)
+        found, truth = (
+            edges_of(rows, data.images, protocol) for rows in (shard.detections, objects)
+        )
         return close_pairs(
             found,
             queue.group,
@@ -50,6 +54,25 @@ def find_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> 
         raise InputError(
             "limit", f"On the image {image} and those just before it, {pairs} overlap."
         ) from None
+
+
+def shape_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> Pairs:
+    """Boxes around the shapes rule out most pairs, and the shapes measure the rest."""
+    objects, detections = shard.objects, shard.detections
+    assert objects.shapes and detections.shapes
+    truth = objects.shapes.as_seen(protocol, objects.image, are_objects=True)
+    found = detections.shapes.as_seen(protocol, detections.image, are_objects=False)
+    own, other = (
+        Edges._make([*side.reach(protocol, least), np.ones(len(side.area))])
+        for side in (found, truth)
+    )
+    # Taken for crowds, and with areas of 1, boxes overlap by the area that they share.
+    crowd, group = np.ones(len(objects), bool), shard.data.group(objects)
+    near = close_pairs(own, queue.group, other, group, crowd, Protocol(), 1e-12, queue.row)
+    value = found.overlap(
+        queue.row[near.detection], replace(objects, shapes=truth), near.object, protocol, least
+    )
+    return replace(near, overlap=value.astype(np.float64))[np.flatnonzero(value >= least)]
 
 
 class TooManyPairs(Exception):

@@ -18,7 +18,7 @@ from mapdiff.core.lanes import lanes_of
 from mapdiff.core.pairs import Pairs, find_pairs
 from mapdiff.core.parallel import available_workers, run_all
 from mapdiff.core.prepare import prepare_detections, prepare_objects
-from mapdiff.core.protocol import Protocol
+from mapdiff.core.protocol import MEASURES, Protocol
 from mapdiff.core.ranking import RankedVerdicts, Ranking, in_ranked_order, rank_detections
 from mapdiff.core.select import Queue, cap_of, line_up, select
 from mapdiff.core.shard import Shard, split_images
@@ -28,7 +28,7 @@ DETECTIONS = ("rounding",)
 RANKING = (*DETECTIONS, "score_tie", "ids")
 OBJECTS = ("crowd", "difficult", "ids", "degenerate", "duplicates")
 SELECTION = (*DETECTIONS, *OBJECTS, "judged", "cap", "cap_per")
-PAIRS = (*SELECTION, "clip", "pixel", "arithmetic")
+PAIRS = (*SELECTION, *MEASURES)
 VERDICTS = (*PAIRS, "iou", "class_iou", "grid", "passes", "match", "iou_tie", "ignore")
 RANKED = (*VERDICTS, *RANKING)
 CURVES = (*RANKED, "min_score")

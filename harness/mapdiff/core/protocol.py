@@ -14,7 +14,7 @@ class Cap(NamedTuple):
     grows: bool = False  # to the most objects on any one image
 
 
-Extra = Literal["sizes", "recall", "frequency", "pr"]
+Extra = Literal["sizes", "recall", "frequency", "pr", "ten"]
 
 
 def convention(default: Any, about: str) -> Any:
@@ -48,6 +48,25 @@ class Protocol:
         "f64",
         "IoU from float64 widths and heights; or from corners in float64, in float32, or in"
         " float32 with 1e-7 added to the union.",
+    )
+    mask_grid: int | None = convention(
+        None,
+        "Masks are compared on a grid with at most so many cells along the image's longer side.",
+    )
+    raster: Literal["coco", "inclusive"] = convention(
+        "coco",
+        "A labelled polygon becomes pixels as in pycocotools; or with its corners cut to whole"
+        " pixels and its outline counted as inside.",
+    )
+    mask_layers: Literal["separate", "flat"] = convention(
+        "separate",
+        "Objects' masks may overlap, or each pixel belongs to the smallest object on it.",
+    )
+    oks: Literal["area", "box"] = convention(
+        "area", "Keypoint distances are scaled by the annotated area, or by 0.53 of the box's."
+    )
+    rotated: Literal["polygon", "probiou"] = convention(
+        "polygon", "Rotated boxes overlap as polygons, or as Gaussians (probabilistic IoU)."
     )
     crowd: Literal["none", "ordinary", "ignore", "group"] = convention(
         "none",
@@ -114,11 +133,23 @@ class Protocol:
     extras: tuple[Extra, ...] = convention(
         (),
         "What is reported besides AP: APs, APm and APl; average recall; APr, APc and APf; P and R at"
-        " the best F1.",
+        " the best F1. With ten, the small range is left out and recall goes by IoU, not by cap.",
     )
 
 
 CONVENTIONS = {f.name: f for f in fields(Protocol)}
+# Those that say how overlap is measured, and the geometries on which each acts.
+MEASURES = {
+    "pixel": ("box",),
+    "clip": ("box",),
+    "arithmetic": ("box", "mask"),
+    "mask_grid": ("mask",),
+    "raster": ("mask",),
+    "mask_layers": ("mask",),
+    "oks": ("keypoints",),
+    "rotated": ("rotated",),
+}
+SHAPE_MEASURES = tuple(name for name, geometries in MEASURES.items() if "box" not in geometries)
 
 
 def class_key(name: str) -> str:

@@ -41,7 +41,7 @@ def select(
     if len(dropped_images):
         keep &= ~np.isin(detections.image, dropped_images)
     if protocol.degenerate == "drop":
-        keep &= detections.boxes.area > 0
+        keep &= detections.area > 0
     if protocol.degenerate == "drop-detections":
         keep &= (detections.boxes.sides > 0).all(axis=0)
     if cap is not None:

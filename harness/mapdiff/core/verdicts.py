@@ -65,4 +65,4 @@ def liable_sizes(shard: Shard, queue: Queue, protocol: Protocol, lanes: Lanes) -
     liable[queue.row] = (
         ~np.isin(queue.group, shard.data.federation.partial) if exhaustive_only else 1
     )
-    return lanes.size_bits(shard.detections.boxes.area, protocol.degenerate == "ignore") * liable
+    return lanes.size_bits(shard.detections.area, protocol.degenerate == "ignore") * liable

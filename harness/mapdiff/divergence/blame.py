@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mapdiff.backends import BUILT_IN
-from mapdiff.core.protocol import CONVENTIONS, Cap, Protocol
+from mapdiff.core.protocol import CONVENTIONS, SHAPE_MEASURES, Cap, Protocol
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.observation import Observation, observe
 from mapdiff.divergence.probes import all_probes
@@ -26,7 +26,8 @@ class Cause(NamedTuple):
 
 
 def values_of(name: str) -> list[Any]:
-    return list(choices(name) or USUAL.get(name, []))
+    """Those that a scene, which has only boxes, can tell apart."""
+    return [] if name in SHAPE_MEASURES else list(choices(name) or USUAL.get(name, []))
 
 
 def neighbours(protocol: Protocol) -> Iterator[Protocol]:

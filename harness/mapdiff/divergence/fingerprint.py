@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mapdiff.analysis.shown import Shown
 from mapdiff.core.messages import InputError, counted
 from mapdiff.core.metric_names import headline, threshold_of
-from mapdiff.core.protocol import CONVENTIONS, Protocol
+from mapdiff.core.protocol import CONVENTIONS, SHAPE_MEASURES, Protocol
 from mapdiff.divergence.blame import neighbours
 from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
 from mapdiff.divergence.divergence import Divergence
@@ -72,7 +72,7 @@ class Fingerprint(Shown):
         rows = [
             [name, ours, theirs if theirs != ours else ""]
             for name in CONVENTIONS
-            if name not in ("extras", "class_iou")
+            if name not in ("extras", "class_iou", *SHAPE_MEASURES)
             for ours, theirs in [(spell(self.protocol, name), spell(self.nearest.protocol, name))]
         ]
         table = Table(["convention", "found", f"in {self.nearest.name}"], rows)

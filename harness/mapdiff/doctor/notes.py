@@ -210,6 +210,8 @@ def odd_boxes(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             "Dropping them",
             switching(pipeline, first, degenerate="drop-detections"),
         )
+    if data.geometry != "box":
+        return
     outside = [facts.outside(boxes, by=2) for boxes in (data.objects, data.detections)]
     if any(outside):
         parts = [

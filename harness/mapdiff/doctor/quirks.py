@@ -58,7 +58,7 @@ def pycocotools_faults(pipeline: Pipeline, row: Named) -> Iterator[Finding]:
 
 
 def traps(facts: Facts) -> Iterator[str]:
-    area = facts.data.detections.boxes.area
+    area = facts.data.detections.area
     if facts.zero_ids:
         yield "it takes a match to annotation id 0 for a miss"
     if facts.repeated_ids:

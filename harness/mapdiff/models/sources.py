@@ -18,7 +18,7 @@ from mapdiff.models.placement import Placement, Size, placement
 from mapdiff.models.saved_heads import saved_heads
 from mapdiff.readers.image_files import image_files, open_image
 from mapdiff.readers.names import find_ids, find_images, title
-from mapdiff.readers.python_values import as_array
+from mapdiff.readers.python_shapes import as_array
 from mapdiff.readers.sheet import Image
 
 

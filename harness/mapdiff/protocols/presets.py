@@ -1,7 +1,7 @@
 """What each evaluator does, as data. The first tools are the default rows of `compare`."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from mapdiff.core.protocol import Cap, Protocol
 from mapdiff.protocols.signature import stepped
@@ -17,6 +17,11 @@ class Tool:
     float32: bool = False  # its result is only as exact as that
     scores_before_saving: bool = False  # so its saved detections give its figure only roughly
     saves_unstretched_from: str = ""  # the release that mended how it scales boxes back
+    # The geometries that it scores besides boxes, and how its rules change for each.
+    shapes: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)
+
+    def scores(self, geometry: str) -> bool:
+        return geometry == "box" or geometry in self.shapes
 
     @property
     def runs_live(self) -> bool:
@@ -39,6 +44,10 @@ COCO = Protocol(
     extras=("sizes", "recall"),
 )
 PYCOCOTOOLS = replace(COCO, degenerate="ignore", ids="used")
+COCO_SHAPES: dict[str, dict[str, Any]] = {
+    "mask": {},
+    "keypoints": {"cap": Cap(20), "ignore": "used", "extras": ("sizes", "recall", "ten")},
+}
 
 YOLO = Protocol(
     iou=TEN,
@@ -77,6 +86,12 @@ ULTRALYTICS = history(
     },
 )
 
+ULTRALYTICS_SHAPES: dict[str, dict[str, Any]] = {
+    "mask": {"mask_grid": 160, "raster": "inclusive", "mask_layers": "flat"},
+    "keypoints": {"oks": "box"},
+    "rotated": {"rotated": "probiou"},
+}
+
 VOC12 = Protocol(pixel="1", difficult="competes")
 
 TORCHMETRICS = replace(PYCOCOTOOLS, grid="t32", ids="unused", backend="coco101-f32")
@@ -107,18 +122,24 @@ OPENIMAGES = Protocol(
 
 
 def eleven_and_all(
-    names: tuple[str, str], about: str, release: str, rules: Protocol, float32: bool = False
+    names: tuple[str, str], about: str, release: str, rules: Protocol, **more: Any
 ) -> list[Tool]:
     """A VOC-style tool in its two modes."""
     modes = {"11 points": replace(rules, backend="voc11"), "all points": rules}
     return [
-        Tool(name, f"{about}, {mode}", {release: protocol}, "recorded", float32=float32)
+        Tool(name, f"{about}, {mode}", {release: protocol}, "recorded", **more)
         for name, (mode, protocol) in zip(names, modes.items(), strict=True)
     ]
 
 
 TOOLS = (
-    Tool("coco", "COCO's protocol, without the faults of pycocotools", {"": COCO}, "live"),
+    Tool(
+        "coco",
+        "COCO's protocol, without the faults of pycocotools",
+        {"": COCO},
+        "live",
+        shapes=COCO_SHAPES | {"rotated": {}},
+    ),
     Tool(
         "ultralytics",
         "Ultralytics YOLO's val",
@@ -127,9 +148,23 @@ TOOLS = (
         newest="8.4.190",
         saves_unstretched_from="8.4.124",
         scores_before_saving=True,
+        shapes=ULTRALYTICS_SHAPES,
     ),
-    *eleven_and_all(("voc07", "voc12"), "The PASCAL VOC devkit", "", VOC12),
-    Tool("pycocotools", "pycocotools, faults included", {"2.0.11": PYCOCOTOOLS}, "live"),
+    # On rotated boxes, these are the rules of DOTA's devkit.
+    *eleven_and_all(
+        ("voc07", "voc12"),
+        "The PASCAL VOC devkit",
+        "",
+        VOC12,
+        shapes={"rotated": {"pixel": "0", "passes": "gt"}},
+    ),
+    Tool(
+        "pycocotools",
+        "pycocotools, faults included",
+        {"2.0.11": PYCOCOTOOLS},
+        "live",
+        shapes=COCO_SHAPES,
+    ),
     Tool(
         "torchmetrics",
         "torchmetrics' MeanAveragePrecision",
@@ -144,15 +179,21 @@ TOOLS = (
         "live",
         float32=True,
     ),
-    Tool("faster-coco-eval", "faster-coco-eval", {"1.8.1": FASTER_COCO_EVAL}, "live"),
-    Tool("hotcoco", "hotcoco", {"1.3.0": HOTCOCO}, "live"),
-    Tool("lvis", "The LVIS API", {"0.5.3": LVIS}, "live"),
+    Tool(
+        "faster-coco-eval",
+        "faster-coco-eval",
+        {"1.8.1": FASTER_COCO_EVAL},
+        "live",
+        shapes=COCO_SHAPES,
+    ),
+    Tool("hotcoco", "hotcoco", {"1.3.0": HOTCOCO}, "live", shapes=COCO_SHAPES),
+    Tool("lvis", "The LVIS API", {"0.5.3": LVIS}, "live", shapes={"mask": {}}),
     Tool("yolov5", "YOLOv5's val.py", YOLOV5, "recorded", newest="7.0", scores_before_saving=True),
     Tool("yolov7", "YOLOv7's test.py", {"": YOLOV7}, "recorded", scores_before_saving=True),
     *eleven_and_all(("chainercv-voc07", "chainercv-voc12"), "ChainerCV", "0.13.1", CHAINERCV),
     *eleven_and_all(("detectron2-voc07", "detectron2-voc12"), "Detectron2's VOC", "", DETECTRON2),
     *eleven_and_all(
-        ("mmdet-11points", "mmdet-area"), "MMDetection's VOCMetric", "3.3.0", MMDET, True
+        ("mmdet-11points", "mmdet-area"), "MMDetection's VOCMetric", "3.3.0", MMDET, float32=True
     ),
     Tool("cartucho", "Cartucho/mAP", {"": VOC12}, "recorded"),
     *eleven_and_all(

@@ -19,6 +19,7 @@ FORMS = {
     "class_iou": "none, or classes and thresholds as in person:0.7+sign:0.3",
     "min_score": "a number, or none",
     "cap": "a count such as 100 or 300+, or none",
+    "mask_grid": "a count such as 160, or none",
     "backend": "a backend's name",
     "extras": f"none, or any of {', '.join(get_args(Extra))} joined by +",
 }
@@ -107,8 +108,10 @@ def parse(name: str, text: str) -> Any:
         return text
     if name == "extras" and (words := set(text.split("+"))) <= {"none", *get_args(Extra)}:
         return tuple(extra for extra in get_args(Extra) if extra in words)
-    if name in ("cap", "min_score") and text == "none":
+    if name in ("cap", "min_score", "mask_grid") and text == "none":
         return None
+    if name == "mask_grid" and 0 < int(text) < 1 << 16:
+        return int(text)
     if name == "cap" and (limit := int(text.removesuffix("+"))) > 0:
         return Cap(limit, text.endswith("+"))
     if name == "min_score" and math.isfinite(float(text)):

@@ -9,6 +9,7 @@ from mapdiff.core.arrays import Floats, Ints
 from mapdiff.core.boxes import Boxes
 from mapdiff.core.dataset import Dataset, Detections, Federation, Images, Objects
 from mapdiff.core.messages import InputError, counted, examples
+from mapdiff.core.shapes import Shapes
 from mapdiff.readers.names import title
 from mapdiff.readers.sheet import Category, Image, Sheet
 
@@ -23,14 +24,17 @@ def assemble(truth: Sheet, found: Sheet, image_of: Ints) -> Dataset:
         objects_of(truth, images),
         detections_of(found, image_of, images),
         federation_of(truth),
+        geometry=truth.geometry,
     )
 
 
 def detections_of(found: Sheet, image_of: Ints, images: Images) -> Detections:
     assert found.score is not None
     image = np.append(image_of, -1)[found.image]
-    boxes = in_pixels(found, image, images)
-    detections = Detections(image, found.label, boxes, np.arange(len(image)), found.score)
+    shapes, boxes = placed(found, image, images)
+    detections = Detections(
+        image, found.label, boxes, np.arange(len(image)), found.score, shapes=shapes
+    )
     return detections.where((image >= 0) & (found.label >= 0)).by_image()
 
 
@@ -69,6 +73,16 @@ def class_titles(classes: list[Category]) -> tuple[str, ...]:
     return tuple(f"{n} (id {key})" if uses[n] > 1 else n for n, key in zip(names, ids, strict=True))
 
 
+def placed(sheet: Sheet, image: Ints, images: Images) -> tuple[Shapes | None, Boxes]:
+    boxes = in_pixels(sheet, image, images)
+    if sheet.geometry == "box":
+        return None, boxes
+    from mapdiff.readers.shapes import shapes_of
+
+    # Rows on unknown images are dropped later. Their size is NaN.
+    return shapes_of(sheet, np.append(images.size, [[np.nan], [np.nan]], axis=1)[:, image], boxes)
+
+
 def in_pixels(sheet: Sheet, image: Ints, images: Images) -> Boxes:
     if sheet.reading.units == "pixels":
         return sheet.reading.boxes(sheet.numbers)
@@ -87,10 +101,11 @@ def in_pixels(sheet: Sheet, image: Ints, images: Images) -> Boxes:
 
 
 def objects_of(sheet: Sheet, images: Images) -> Objects:
-    boxes, position = in_pixels(sheet, sheet.image, images), np.arange(len(sheet.image))
+    (shapes, boxes), position = placed(sheet, sheet.image, images), np.arange(len(sheet.image))
+    area = shapes.area if shapes and sheet.geometry != "keypoints" else boxes.area
     unset = np.zeros(len(position), bool)
     columns = {
-        "area": boxes.area,
+        "area": area,
         "crowd": unset,
         "difficult": unset,
         "ignore": unset,
@@ -99,8 +114,8 @@ def objects_of(sheet: Sheet, images: Images) -> Objects:
         "outline": np.zeros_like(position),
     }
     columns |= sheet.columns
-    columns["area"] = np.where(np.isnan(columns["area"]), boxes.area, columns["area"])
-    objects = Objects(sheet.image, sheet.label, boxes, position, **columns)
+    columns["area"] = np.where(np.isnan(columns["area"]), area, columns["area"])
+    objects = Objects(sheet.image, sheet.label, boxes, position, shapes=shapes, **columns)
     return objects.where((sheet.image >= 0) & (sheet.label >= 0)).by_image()
 
 

@@ -1,6 +1,6 @@
 """COCO results: a list of detections. Ultralytics' `predictions.json` is one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 import numpy as np
@@ -15,6 +15,10 @@ class Detection(msgspec.Struct, gc=False):
     bbox: tuple[float, float, float, float]
     score: float
     file_name: str | None = None
+
+
+def place_in(source: str) -> Callable[[int], str]:
+    return lambda row: f"{source}, at [{row}]"
 
 
 def read_results(chunks: Iterable[list[Detection]], source: str) -> Sheet:
@@ -38,6 +42,6 @@ def read_results(chunks: Iterable[list[Detection]], source: str) -> Sheet:
         image,
         label,
         boxes,
-        place=lambda row: f"{source}, at [{row}]",
+        place=place_in(source),
         score=score,
     )

@@ -69,6 +69,7 @@ def with_hierarchy(truth: Sheet, path: Path) -> Sheet:
         label=label,
         numbers=truth.numbers[:, rows],
         columns=columns,
+        shapes=[truth.shapes[row] for row in rows] if len(truth.shapes) else [],
         absent=spread(truth.absent, down),
         present=spread(truth.present, up),
     )

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,8 +20,6 @@ Shape = TypeVar("Shape")
 CHUNK_BYTES = 1 << 18
 FAULTS = (ValueError, msgspec.DecodeError, RecursionError)
 BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
-# MessagePack lays four floats out as a tag, then a tag and eight bytes for each.
-PACKED_BOX = np.dtype([("tag", "u1"), ("numbers", [("tag", "u1"), ("value", ">f8")], 4)])
 
 
 def decode(path: Path, shape: type[Shape]) -> Shape:
@@ -51,7 +49,7 @@ def parse(path: Path, content: bytes | bytearray, lines_before: int = 0) -> Any:
         raise InputError("limit", f"{path} holds a number of thousands of digits.") from None
 
 
-def from_python(value: Any, shape: type[Shape], source: str) -> Shape:
+def from_python(value: Any, shape: Any, source: str) -> Any:
     """Values as a program holds them, where any number or list may be NumPy's or torch's."""
     try:
         return msgspec.convert(value, shape, strict=False)
@@ -85,7 +83,7 @@ def decode_in_chunks(path: Path, shape: type[Shape]) -> Iterator[list[Shape]]:
     """
     array = list[shape]  # type: ignore[valid-type]
     decoder, done = msgspec.json.Decoder(array, strict=False), 0
-    for chunk in array_chunks(path):
+    for chunk in array_chunks(blocks_of(path, CHUNK_BYTES)):
         try:
             records = decoder.decode(chunk)
         except FAULTS:
@@ -95,9 +93,9 @@ def decode_in_chunks(path: Path, shape: type[Shape]) -> Iterator[list[Shape]]:
         yield records
 
 
-def array_chunks(path: Path) -> Iterator[bytearray]:
+def array_chunks(blocks: Iterable[bytes]) -> Iterator[bytearray]:
     rest = bytearray()
-    for block in blocks_of(path, CHUNK_BYTES):
+    for block in blocks:
         rest += block if rest else block.removeprefix(codecs.BOM_UTF8)
         if cut := BETWEEN_RECORDS.search(rest, len(rest) - min(len(block), 4096)):
             chunk, rest = rest, bytearray(b"[") + rest[cut.end() - 1 :]
@@ -128,10 +126,19 @@ def decode_lines(path: Path, shape: type[Shape]) -> Iterator[list[Shape]]:
         done += chunk.count(b"\n") + 1
 
 
-def box_columns(boxes: list[tuple[float, float, float, float]]) -> Floats:
-    """Four rows. Going through MessagePack moves floats three times as fast as iterating does."""
-    packed = msgspec.msgpack.encode(boxes)
-    records = np.frombuffer(
-        packed, PACKED_BOX, offset=len(packed) - len(boxes) * PACKED_BOX.itemsize
+def float_rows(rows: Sequence[Sequence[float]], length: int) -> Floats:
+    """A view of equally long rows of floats. MessagePack moves them three times as fast as iterating does."""
+    # It lays a row out as a header, and then a tag and eight bytes for each float.
+    header = 1 if length < 16 else 3 if length < 1 << 16 else 5
+    row = np.dtype(
+        [("header", "u1", (header,)), ("numbers", [("tag", "u1"), ("value", ">f8")], (length,))]
     )
-    return np.array(records["numbers"]["value"].T, np.float64, order="C")
+    packed = msgspec.msgpack.encode(rows)
+    return np.frombuffer(packed, row, offset=len(packed) - len(rows) * row.itemsize)["numbers"][
+        "value"
+    ]
+
+
+def box_columns(boxes: list[tuple[float, float, float, float]]) -> Floats:
+    """Four rows."""
+    return np.array(float_rows(boxes, 4).T, np.float64, order="C")

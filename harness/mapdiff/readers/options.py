@@ -11,6 +11,8 @@ PathName = str | PathLike[str]
 class Options:
     """The keywords of `mapdiff.load`. On the command line, `image_sizes` is `--image-sizes`."""
 
+    geometry: str | None = None
+    sigmas: PathName | Sequence[float] | None = None
     image_sizes: PathName | tuple[int, int] | Mapping[str, tuple[int, int]] | None = None
     class_names: PathName | Sequence[str] | None = None
     split: PathName | None = None

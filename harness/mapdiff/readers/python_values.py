@@ -2,28 +2,23 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from types import GenericAlias
 from typing import Any
 
 import numpy as np
 
 from mapdiff.core.messages import InputError
-from mapdiff.readers import box_table, coco, coco_results, json_files, tables
+from mapdiff.core.shapes import Geometry
+from mapdiff.readers import box_table, coco_shapes, json_files, python_shapes, tables
 from mapdiff.readers.box_readings import Reading
+from mapdiff.readers.python_shapes import as_array
 from mapdiff.readers.sheet import Category, Image, Key, Sheet, classes_named, four_rows
 
 COLUMNS = {"iscrowd": "crowd", "difficult": "difficult", "ignore": "ignore", "area": "area"}
 
 
-def as_array(value: Any) -> Any:
-    """Also from a torch tensor, on any device and of any precision."""
-    if hasattr(value, "detach"):
-        value = value.detach().cpu()
-        value = value.double() if value.is_floating_point() else value
-        return value.numpy()
-    return np.asarray(value)
-
-
-def read_value(value: Any, source: str, detections: bool) -> Sheet:
+def read_value(value: Any, source: str, detections: bool, geometry: Geometry | None) -> Sheet:
     if isinstance(getattr(value, "dataset", None), Mapping):  # pycocotools and its rewrites
         value = value.dataset
     if hasattr(value, "to_pandas"):  # Polars and Arrow
@@ -31,28 +26,35 @@ def read_value(value: Any, source: str, detections: bool) -> Sheet:
     if hasattr(value, "iloc"):
         return box_table.read_table(tables.from_frame(value, source), detections)
     if isinstance(value, Mapping) and "annotations" in value:
-        return coco.read_dataset(json_files.from_python(value, coco.CocoDataset, source), source)
+        records, held = python_shapes.coco_records(value["annotations"], geometry)
+        decode = partial(json_files.from_python, {**value, "annotations": records}, source=source)
+        return coco_shapes.dataset_from(decode, source, geometry, held)
     if hasattr(value, "annotations") and hasattr(value, "classes"):  # supervision's data set
-        sheet = read_images(value.annotations.items(), source, detections)
+        sheet = read_images(value.annotations.items(), source, detections, geometry)
         sheet.classes = [Category(c.id, value.classes[int(c.id or 0)]) for c in sheet.classes]
         return sheet
     if (
         hasattr(value, "orig_shape")
         or hasattr(value, "xyxy")
-        or (isinstance(value, Mapping) and "boxes" in value)
+        or (isinstance(value, Mapping) and bool({"boxes", "labels"} & value.keys()))
     ):
         value = [value]
     if isinstance(value, Mapping):
-        return read_images(value.items(), source, detections)
+        return read_images(value.items(), source, detections, geometry)
     if getattr(value, "ndim", None) == 2:
         return read_array(as_array(value), source, detections)
     if not isinstance(value, Iterable) or isinstance(value, bytes):
         raise InputError("format", f"{source} is a {type(value).__name__}, which holds no boxes.")
     items = list(value)
-    if not items or (isinstance(items[0], Mapping) and "boxes" not in items[0]):
-        records = json_files.from_python(items, list[coco_results.Detection], source)
-        return coco_results.read_results([records], source)
-    return read_images(((None, item) for item in items), source, detections)
+    if not items or (isinstance(items[0], Mapping) and not {"boxes", "labels"} & items[0].keys()):
+        records, held = python_shapes.coco_records(items, geometry)
+        return coco_shapes.results_from(
+            lambda record: [json_files.from_python(records, GenericAlias(list, record), source)],
+            source,
+            geometry,
+            held,
+        )
+    return read_images(((None, item) for item in items), source, detections, geometry)
 
 
 def read_array(array: Any, source: str, detections: bool) -> Sheet:
@@ -83,7 +85,7 @@ class OneImage:
 
 def one_image(item: Any, detections: bool) -> OneImage:
     if hasattr(item, "orig_shape"):  # Ultralytics' Results
-        boxes = item.boxes
+        boxes = item.obb if item.boxes is None else item.boxes
         return OneImage(
             boxes.xyxy, boxes.cls, boxes.conf, str(item.path), item.orig_shape[::-1], item.names
         )
@@ -95,8 +97,15 @@ def one_image(item: Any, detections: bool) -> OneImage:
         return OneImage(item.xyxy, labels, item.confidence, names=names, columns=item.data)
     if isinstance(item, Mapping):  # torchvision's and torchmetrics' dicts
         size = as_array(item.get("size", ())).tolist()[::-1]
+        boxes = item.get("boxes")
+        if boxes is None or np.shape(boxes)[1:] == (5,):
+            boxes = (
+                np.full((len(item["labels"]), 4), -1)
+                if python_shapes.sole_geometry(item) != "box"
+                else item["boxes"]
+            )
         return OneImage(
-            item["boxes"], item["labels"], item.get("scores"), item.get("image_id"), size, {}, item
+            boxes, item["labels"], item.get("scores"), item.get("image_id"), size, {}, item
         )
     array = as_array(item)
     if array.size and (array.ndim != 2 or array.shape[1] != 5 + detections):
@@ -107,9 +116,11 @@ def one_image(item: Any, detections: bool) -> OneImage:
     return OneImage(array[:, :4], array[:, -1], array[:, 4] if detections else None)
 
 
-def read_images(items: Iterable[tuple[Any, Any]], source: str, detections: bool) -> Sheet:
+def read_images(
+    items: Iterable[tuple[Any, Any]], source: str, detections: bool, geometry: Geometry | None
+) -> Sheet:
     """Boxes are corners in pixels. Images without a key or an id go by their place in the list."""
-    images, places = [], []
+    images, places, shapes = [], [], []
     names: dict[Any, str] = {}
     parts: dict[str, list[Any]] = {name: [] for name in ("boxes", "labels", "scores", *COLUMNS)}
     for index, (key, item) in enumerate(items):
@@ -119,6 +130,15 @@ def read_images(items: Iterable[tuple[Any, Any]], source: str, detections: bool)
             images.append(image_of(one.key if key is None else key, index, one.size))
             for name, column in columns_of(one, detections).items():
                 parts[name].append(column)
+            geometry = geometry or python_shapes.sole_geometry(item)
+            if (
+                geometry == "box"
+                and python_shapes.sole_geometry(item) != "box"
+                and isinstance(item, Mapping)
+            ):
+                raise KeyError("boxes")
+            if geometry != "box" and (count := len(parts["boxes"][-1])):
+                shapes += python_shapes.shapes_in(item, geometry, count)
         except (KeyError, ValueError, TypeError, AttributeError) as error:
             fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise InputError("malformed", f"{places[-1]}: {fault}.") from None
@@ -132,7 +152,7 @@ def read_images(items: Iterable[tuple[Any, Any]], source: str, detections: bool)
         order = np.argsort([image.id for image in images])  # type: ignore[arg-type]
     item_of = np.repeat(np.arange(len(images)), [len(boxes) for boxes in parts["boxes"]])
     classes, label = classes_named(joined["labels"].tolist())
-    return Sheet(
+    sheet = Sheet(
         source,
         [images[index] for index in order],
         [Category(c.id, names.get(c.id, c.name)) for c in classes],
@@ -144,6 +164,13 @@ def read_images(items: Iterable[tuple[Any, Any]], source: str, detections: bool)
         score=joined["scores"] if detections else None,
         columns={ours: joined[n] if n == "area" else joined[n] > 0 for n, ours in COLUMNS.items()},
         lists_classes=False,
+    )
+    if geometry == "keypoints":
+        sheet.columns["ignore"] = np.array([not any(shape[2::3]) for shape in shapes], bool)
+    return (
+        coco_shapes.with_shapes(sheet, shapes, geometry)
+        if geometry and geometry != "box"
+        else sheet
     )
 
 

@@ -2,19 +2,22 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from mapdiff.core.messages import InputError
+from mapdiff.core.shapes import Geometry
 from mapdiff.progress import track
-from mapdiff.readers import coco, coco_results, json_files
+from mapdiff.readers import coco_shapes, json_files
 from mapdiff.readers.files import files_in, folder_named, is_folder, opening_of, plain_name
+from mapdiff.readers.geometries import stated_geometry
 from mapdiff.readers.options import Options
 from mapdiff.readers.sheet import Sheet, concatenate
 
 # Readers other than COCO's are imported on first use, which a short run notices.
-FORMATS = "COCO, YOLO, VOC, CVAT, LabelMe, Label Studio, text files of boxes, CSV and Parquet"
+FORMATS = "COCO, YOLO, VOC, DOTA, CVAT, LabelMe, Label Studio, text files of boxes, CSV and Parquet"
 LABELME = re.compile(rb'"(shapes|imagePath|imageData)"\s*:')
 OTHER_KINDS = {
     rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF": "a picture",
@@ -30,7 +33,12 @@ def read(source: Any, detections: bool, options: Options, found: Sheet | None = 
     if not isinstance(source, str | PathLike):
         from mapdiff.readers.python_values import read_value
 
-        sheet = read_value(source, "<detections>" if detections else "<ground truth>", detections)
+        sheet = read_value(
+            source,
+            "<detections>" if detections else "<ground truth>",
+            detections,
+            stated_geometry(options),
+        )
     else:
         reader = read_folder if is_folder(Path(source)) else read_file
         sheet = reader(Path(source), detections, options, found)
@@ -49,9 +57,18 @@ def read_file(path: Path, detections: bool, options: Options, found: Sheet | Non
     if re.match(rb'\[\s*([\[{\]]|$)|\{\s*(["}]|$)', text) and plain_name(
         path
     ).suffix.lower() not in (".yaml", ".yml"):
-        return read_json(path, text, detections)
+        return read_json(path, text, detections, stated_geometry(options))
 
-    from mapdiff.readers import box_table, cvat, data_files, tables, voc, voc_results, xml_files
+    from mapdiff.readers import (
+        box_table,
+        cvat,
+        data_files,
+        dota,
+        tables,
+        voc,
+        voc_results,
+        xml_files,
+    )
 
     if opening.startswith(b"PAR1"):
         return box_table.read_table(tables.read_parquet(path), detections)
@@ -62,6 +79,8 @@ def read_file(path: Path, detections: bool, options: Options, found: Sheet | Non
             if root.tag == "annotations"
             else voc.read_annotations([path], str(path))
         )
+    if dota.FILE_NAME.fullmatch(path.name):
+        return dota.read_results([path], str(path))
     if files := voc_results.result_files([path]):
         return voc_results.read_results(files, str(path))
     if re.search(rb'(?im)^[{"\']*(names|train|val)["\']?\s*:', text):
@@ -69,23 +88,19 @@ def read_file(path: Path, detections: bool, options: Options, found: Sheet | Non
     if re.search(rb"(?im)^\s*(train|valid)\s*=", text):
         return data_files.read_darknet_set(path, options, found)
     if plain_name(path).suffix.lower().startswith(".json"):
-        return read_json(path, text, detections)
+        return read_json(path, text, detections, stated_geometry(options))
     if table := tables.read_csv(path, box_table.NEEDED):
         return box_table.read_table(table, detections)
     hint = f"A table needs a header such as {box_table.EXAMPLE}; for one file an image, give the folder."
     raise InputError("format", f"{path} is in no format that mapdiff reads ({FORMATS}). {hint}")
 
 
-def read_json(path: Path, text: bytes, detections: bool) -> Sheet:
+def read_json(path: Path, text: bytes, detections: bool, geometry: Geometry | None) -> Sheet:
     def has(key: bytes) -> bool:
         return re.search(rb'"%b"\s*:' % key, text) is not None
 
-    is_array = text.startswith(b"[")
-    if (
-        is_array
-        and not has(b"bbox")
-        and (has(b"annotations") or has(b"predictions") or has(b"data"))
-    ):
+    is_array, held = text.startswith(b"["), coco_shapes.geometries_in(text)
+    if is_array and not held and (has(b"annotations") or has(b"predictions") or has(b"data")):
         from mapdiff.readers.label_studio import Task, read_tasks
 
         return read_tasks(json_files.decode(path, list[Task]), str(path), detections)
@@ -97,14 +112,18 @@ def read_json(path: Path, text: bytes, detections: bool) -> Sheet:
         not text.startswith(b"{")
         or has(b"annotations")
         or has(b"images")
-        or not has(b"bbox")
+        or not held
         or not has(b"score")
     ):
-        return coco.read_dataset(json_files.decode(path, coco.CocoDataset), str(path))
+        return coco_shapes.dataset_from(partial(json_files.decode, path), str(path), geometry, held)
     decode = json_files.decode_in_chunks if is_array else json_files.decode_lines
     total = path.stat().st_size // json_files.CHUNK_BYTES + 1
-    chunks = track(decode(path, coco_results.Detection), "Reading detections", total)
-    return coco_results.read_results(chunks, str(path))
+    return coco_shapes.results_from(
+        lambda record: track(decode(path, record), "Reading detections", total),
+        str(path),
+        geometry,
+        held,
+    )
 
 
 def shards_in(folder: Path) -> list[Path]:
@@ -112,8 +131,10 @@ def shards_in(folder: Path) -> list[Path]:
 
 
 def read_folder(folder: Path, detections: bool, options: Options, found: Sheet | None) -> Sheet:
-    from mapdiff.readers import data_files, labelme, text_folders, voc, voc_results
+    from mapdiff.readers import data_files, dota, labelme, text_folders, voc, voc_results
 
+    if paths := [path for path in files_in(folder, ".txt") if dota.FILE_NAME.fullmatch(path.name)]:
+        return dota.read_results(paths, str(folder))
     if files := voc_results.result_files(files_in(folder, ".txt")):
         return voc_results.read_results(files, str(folder))
     if not detections and (data := files_in(folder, ".data")):
@@ -126,7 +147,7 @@ def read_folder(folder: Path, detections: bool, options: Options, found: Sheet |
         return labelme.read_files(documents, str(folder))
     if text_folders.label_folders(folder):
         if detections:
-            return text_folders.read_detections(folder)
+            return text_folders.read_detections(folder, options)
         return text_folders.read_data_set(folder, options, found)
     if len(paths := shards_in(folder)) > 1:
         shards = [

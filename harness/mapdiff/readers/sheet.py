@@ -4,16 +4,19 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec import Meta, Struct
 
 from mapdiff.core.arrays import Floats, Ints
 from mapdiff.core.limits import BOXES_PER_IMAGE, LARGEST_NUMBER
 from mapdiff.core.messages import Finding, InputError, counted
+from mapdiff.core.shapes import Geometry
 from mapdiff.readers.box_readings import Reading
 
 Key = int | str
+Count = Annotated[int, Meta(ge=0, le=2**32)]
 Item = TypeVar("Item", bound=Hashable)
 
 
@@ -27,6 +30,13 @@ class Image(NamedTuple):
 class Category(NamedTuple):
     id: Key | None = None
     name: str | None = None
+
+
+class RunLengths(Struct, gc=False):
+    """A mask as COCO codes it."""
+
+    size: tuple[Count, Count]  # height and width
+    counts: str | list[Count]
 
 
 @dataclass
@@ -53,6 +63,12 @@ class Sheet:
     partial: dict[int, list[int]] = field(default_factory=dict)
     frequency: dict[int, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    geometry: Geometry = "box"
+    shapes: Any = field(default_factory=list)  # by row, as COCO spells that geometry
+    outlines: list[Any] = field(default_factory=list)  # by row: a mask's polygon or a rotated box
+    has_boxes: bool = True  # besides its shapes
+    keypoints: int = 0  # in each shape
+    sigmas: Any = None
 
     def note(self, code: str, message: str, count: int | None = None) -> None:
         self.findings.append(Finding(code, message, count))
@@ -138,10 +154,26 @@ def could_be_corners(numbers: Floats, share: float = 0.98) -> bool:
     return bool((numbers[2:] > numbers[:2]).all(axis=0).mean() >= share)
 
 
+def end_to_end(parts: Sequence[Any]) -> Any:
+    """Of shapes, which are in lists or in arrays."""
+    parts = [part for part in parts if len(part)]
+    if parts and all(
+        isinstance(part, np.ndarray) and len(part[0]) == len(parts[0][0]) for part in parts
+    ):
+        return np.concatenate(parts)
+    return [
+        shape for part in parts for shape in (part if isinstance(part, list) else part.tolist())
+    ]
+
+
 def concatenate(sheets: Sequence[Sheet]) -> Sheet:
     """Sheets of one format, end to end. Images and classes that are spelled alike are one."""
     filled = [sheet for sheet in sheets if len(sheet.image)] or sheets[:1]
-    for odd in [sheet for sheet in filled if sheet.reading != filled[0].reading][:1]:
+    for odd in [
+        sheet
+        for sheet in filled
+        if (sheet.reading, sheet.geometry) != (filled[0].reading, filled[0].geometry)
+    ][:1]:
         raise InputError(
             "format", f"{filled[0].source} and {odd.source} give their boxes differently."
         )
@@ -162,6 +194,8 @@ def concatenate(sheets: Sequence[Sheet]) -> Sheet:
         classes=list(classes),
         numbers=np.hstack([sheet.numbers for sheet in sheets]),
         place=place,
+        shapes=end_to_end([sheet.shapes for sheet in sheets]),
+        outlines=[outline for sheet in sheets for outline in sheet.outlines],
         score=np.concatenate(scores) if len(scores) == len(filled) else None,
         columns={
             name: np.concatenate([sheet.columns[name] for sheet in filled]) for name in shared

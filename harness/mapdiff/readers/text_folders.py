@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from mapdiff.core.messages import InputError
-from mapdiff.readers import text_boxes, yolo
+from mapdiff.readers import dota, text_boxes, yolo, yolo_poses
 from mapdiff.readers.class_names import NAME_LISTS, Names, names_near, stated_names
 from mapdiff.readers.files import IMAGE_SUFFIXES, files_in, folder_named, folders_in
+from mapdiff.readers.geometries import stated_geometry
 from mapdiff.readers.image_files import measure
 from mapdiff.readers.image_sizes import stated_sizes, with_sizes
 from mapdiff.readers.options import Options
@@ -21,7 +22,7 @@ def label_files(folder: Path) -> list[Path]:
 
 def label_folders(root: Path) -> dict[str, Path]:
     """By split: `labels`, `labels/val` or `val/labels` under the root, or the root itself."""
-    labels = folder_named(root, "labels")
+    labels = folder_named(root, "labels") or folder_named(root, "labeltxt")
     inner = {split.name: folder_named(split, "labels") for split in folders_in(root)}
     for folders in (
         {root.resolve().name: labels},
@@ -68,6 +69,7 @@ def read_data_set(
     places = (
         counterpart(folder, "labels", "images"),
         counterpart(folder, "labels", "jpegimages"),
+        counterpart(folder, "labeltxt", "images"),
         folder,
     )
     images = next(filter(None, (files_in(place, *IMAGE_SUFFIXES) for place in places)), [])
@@ -94,14 +96,16 @@ def read_labels(
     paths: list[Path], images: list[Path], source: Path, options: Options, names: Names | None
 ) -> Sheet:
     text, stated = TextRows(paths), stated_names(options)
-    if yolo.are_labels(text.rows):
+    if dota.are_labels(text.rows):
+        sheet = dota.read_labels(text, source)
+    elif yolo.are_labels(text.rows):
         names = (
             names
             or names_near(paths[0].parent, stated)
             or (stated and ("--class-names", stated))
             or None
         )
-        sheet = yolo.read_labels(text, source, names)
+        sheet = yolo_poses.read_labels(text, source, names, stated_geometry(options))
     else:
         sheet = text_boxes.read_boxes(text, source, detections=False)
     sizes = stated_sizes(options)
@@ -115,11 +119,13 @@ def read_labels(
     return with_sizes(sheet, listed, f"the images of {source}")
 
 
-def read_detections(root: Path) -> Sheet:
+def read_detections(root: Path, options: Options) -> Sheet:
     folder, *others = label_folders(root).values()
     if others:
         raise InputError("format", f"{root} has several folders of text files. Give one: {folder}.")
     text = TextRows(label_files(folder))
+    if yolo_poses.are_predictions(text.rows, geometry := stated_geometry(options)):
+        return yolo_poses.read_predictions(text, folder, geometry)
     if yolo.are_polygon_predictions(text.rows):
-        return yolo.read_polygon_predictions(text, folder)
+        return yolo.read_predictions(text, folder)
     return text_boxes.read_boxes(text, folder, detections=True)

@@ -45,6 +45,18 @@ def written(
         bbox=detections.boxes.xywh(),
         score=detections.score,
     )
+    info = {}
+    if objects.shapes and detections.shapes:
+        info = {"geometry": data.geometry, **objects.shapes.about()}
+        annotations = [a | b for a, b in zip(annotations, objects.shapes.records(), strict=True)]
+        results = [
+            a | b for a, b in zip(results, detections.shapes.records(coded=True), strict=True)
+        ]
+        # pycocotools takes a detection's area from its box, if it has one.
+        for result in results if (detections.area != detections.boxes.area).any() else ():
+            del result["bbox"]
+        for record in (record for record in annotations if "num_keypoints" in record):
+            record["num_keypoints"] = 0 if record.get("ignore") else record["num_keypoints"] or 1
     categories = [
         {"id": index, "name": name, **({"frequency": frequency} if frequency else {})}
         for index, name, frequency in zip(
@@ -53,7 +65,7 @@ def written(
     ]
     images = image_records(data, image_id.tolist(), class_id.tolist())
     return {
-        "info": {},
+        "info": info,
         "images": images,
         "categories": categories,
         "annotations": annotations,

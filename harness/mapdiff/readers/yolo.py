@@ -25,6 +25,7 @@ from mapdiff.readers.sheet import (
 from mapdiff.readers.text_rows import TextRows, is_number
 
 ROW = "a class index, then centre x, centre y, width and height (or a polygon's points)"
+CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
 def are_labels(rows: list[list[str]]) -> bool:
@@ -69,6 +70,12 @@ def read_labels(text: TextRows, folder: Path, names: Names | None) -> Sheet:
         columns={"outline": outline},
         lists_images=False,
     )
+    if len(polygon):
+        rectangles = (boxes[:, None, :2] + boxes[:, None, 2:] * CORNERS).reshape(-1, 8)
+        sheet.outlines = [
+            (numbers[first + 1 : first + count] if count > 5 else rectangle).tolist()
+            for first, count, rectangle in zip(start, width, rectangles, strict=True)
+        ]
     name_classes(sheet, names)
     note_rejected_files(sheet, boxes, width)
     return sheet
@@ -113,7 +120,7 @@ def are_polygon_predictions(rows: list[list[str]]) -> bool:
     )
 
 
-def read_polygon_predictions(text: TextRows, folder: Path) -> Sheet:
+def read_predictions(text: TextRows, folder: Path) -> Sheet:
     """Label rows with a score at the end."""
     score = text.numbers([[row.pop()] for row in text.rows], "a score at the end")
     sheet = read_labels(text, folder, None)

@@ -74,12 +74,18 @@ def picture_of(data: Dataset, example: "Example", path: Path | None) -> bytes:
     )
     found = found[np.argsort(-found.score)[: len(objects) + 2]]
     for rows, colour in ((objects, SKY), (found, YELLOW)):
-        for corners, label in zip(rows.boxes.xyxy(), rows.label, strict=True):
-            pen.rectangle(place(corners), outline=colour, width=2 if label == example.label else 1)
-    pen.rectangle(
-        [x + d for x, d in zip(place(box), (-2, -2, 2, 2), strict=True)], outline="black", width=9
-    )
-    pen.rectangle(place(box), outline=SKY if example.score is None else YELLOW, width=5)
+        for row, (corners, label) in enumerate(zip(rows.boxes.xyxy(), rows.label, strict=True)):
+            width = 2 if label == example.label else 1
+            if not rows.shapes:
+                pen.rectangle(place(corners), outline=colour, width=width)
+                continue
+            radius = width * (2 if data.geometry == "keypoints" else max(0.5, scale / 4))
+            for x, y in ((rows.shapes.marks(row) - origin) * scale).tolist():
+                pen.ellipse([x - radius, y - radius, x + radius, y + radius], colour)
+    frame = 5 if data.geometry == "box" else 1  # around a shape, it only points
+    outer = [x + d for x, d in zip(place(box), (-2, -2, 2, 2), strict=True)]
+    pen.rectangle(outer, outline="black", width=frame + 4 if frame > 1 else 0)
+    pen.rectangle(place(box), outline=SKY if example.score is None else YELLOW, width=frame)
     content = io.BytesIO()
     canvas.save(content, "JPEG", quality=82, subsampling=0)
     return content.getvalue()

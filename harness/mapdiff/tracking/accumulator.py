@@ -17,6 +17,8 @@ from mapdiff.core.tally import Replay, Tally, tally_of
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.readers.assemble import assemble
 from mapdiff.readers.coco import id_order
+from mapdiff.readers.geometries import made_comparable, stated_geometry
+from mapdiff.readers.options import Options
 from mapdiff.readers.python_values import read_images
 from mapdiff.readers.sheet import Category, Image, Key, Sheet, concatenate
 
@@ -69,12 +71,17 @@ class Accumulator:
         self,
         classes: Sequence[str] | Sequence[int] | Mapping[int, str],
         protocols: Spec | Iterable[Spec] | None = None,
+        *,
+        geometry: str = "box",
+        sigmas: Sequence[float] | None = None,
     ) -> None:
+        self.options = Options(geometry=geometry, sigmas=None if sigmas is None else tuple(sigmas))
+        self.geometry = stated_geometry(self.options) or "box"
         names: Any = classes
         if not isinstance(names, Mapping):
             names = {index if isinstance(c, str) else int(c): c for index, c in enumerate(names)}
         self.classes = [Category(int(key), str(name)) for key, name in sorted(names.items())]
-        self.protocols = resolve_all(protocols)
+        self.protocols = resolve_all(protocols, self.geometry)
         self.reset()
 
     def reset(self) -> None:
@@ -90,6 +97,7 @@ class Accumulator:
         """A dict for each image, of `boxes` (corners in pixels), `labels`, and `scores` if predicted.
 
         A target may also have `image_id`, `size` (height, width), `iscrowd`, `difficult` and `area`.
+        Other geometries take `masks`, `keypoints` or `corners`, and may do without `boxes`.
         """
         if len(predictions) != len(targets):
             raise InputError(
@@ -104,21 +112,23 @@ class Accumulator:
         truth = self.read(enumerate(targets), "targets", False)
         found = self.read(enumerate(predictions), "predictions", True)
         numbers = range(self.images, self.images + len(targets))
-        self.keys_waiting += [
-            key_of(t.get("image_id", n)) for n, t in zip(numbers, targets, strict=True)
-        ]
+        keys = [key_of(t.get("image_id", n)) for n, t in zip(numbers, targets, strict=True)]
         truth.images = [
             image._replace(id=n) for n, image in zip(numbers, truth.images, strict=True)
         ]
         found.images = truth.images
-        self.waiting.append((truth, found))
+        if self.geometry == "box":
+            self.waiting.append((truth, found))
+            self.keys_waiting += keys
+            self.boxes_waiting += len(truth.image) + len(found.image)
+        else:  # shapes are checked as they are matched, and a fault belongs to this call
+            self.match(truth, found, keys)
         self.images, self.has_ids = self.images + len(targets), has_ids.pop()
-        self.boxes_waiting += len(truth.image) + len(found.image)
         if self.boxes_waiting >= WAITING_BOXES:
             self.match_waiting()
 
     def read(self, items: Iterable[tuple[int, Any]], source: str, detections: bool) -> Sheet:
-        sheet = read_images(items, source, detections)
+        sheet = read_images(items, source, detections, self.geometry)
         sheet.check_numbers()
         label_of = {category.id: label for label, category in enumerate(self.classes)}
         labels = np.array([label_of.get(category.id, -1) for category in sheet.classes], int)[
@@ -132,12 +142,14 @@ class Accumulator:
             raise InputError("category-unknown", message)
         return replace(sheet, classes=self.classes, label=labels)
 
+    def match(self, truth: Sheet, found: Sheet, keys: Sequence[Key]) -> None:
+        data = assemble(*made_comparable(truth, found, self.options), np.arange(len(keys)))
+        self.parts.append(part_of(data, self.rules, range(len(keys)), keys))
+
     def match_waiting(self) -> None:
         if self.waiting:
             truth, found = (concatenate(side) for side in zip(*self.waiting, strict=True))
-            keys = self.keys_waiting
-            data = assemble(truth, found, np.arange(len(keys)))
-            self.parts.append(part_of(data, self.rules, range(len(keys)), keys))
+            self.match(truth, found, self.keys_waiting)
             self.waiting, self.keys_waiting, self.boxes_waiting = [], [], 0
 
     @property
@@ -148,7 +160,11 @@ class Accumulator:
     def merge(self, *others: "Accumulator") -> "Accumulator":
         """Take in what the others have seen, and return this one."""
         for other in others:
-            if (other.classes, other.rules) != (self.classes, self.rules):
+            if (other.classes, other.rules, other.options) != (
+                self.classes,
+                self.rules,
+                self.options,
+            ):
                 raise InputError(
                     "usage", "Accumulators merge only if their classes and protocols are the same."
                 )

@@ -58,6 +58,8 @@ def digest(data: Dataset, rows: BoxRows) -> str:
         columns += np.divmod(data.federation.verified, max(len(data.classes), 1))
     for column in columns:
         hashed.update(np.ascontiguousarray(column, "<f8").tobytes())
+    if rows.shapes:
+        hashed.update(json.dumps([rows.shapes.records(), rows.shapes.about()]).encode())
     return f"sha256:{hashed.hexdigest()}"
 
 

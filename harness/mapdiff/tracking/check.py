@@ -11,7 +11,7 @@ from mapdiff.analysis.bootstrap import RESAMPLES, Draws, mean_of_rows, resample
 from mapdiff.analysis.evaluate import Metrics, Result, score
 from mapdiff.analysis.explain import Explanation, explain_with
 from mapdiff.analysis.shown import Shown
-from mapdiff.analysis.verify import ALWAYS, run_check
+from mapdiff.analysis.verify import run_check, usual_tools
 from mapdiff.core.dataset import Dataset
 from mapdiff.core.messages import Finding, InputError
 from mapdiff.core.pipeline import Pipeline
@@ -102,12 +102,20 @@ def check(
     """
     path, pipeline = Path(baseline), Pipeline(data)
     old = None if update and not path.exists() else read_baseline(path)
-    rows = resolve_all(protocols) if protocols or not old else list(map(pinned, old.results))
+    rows = (
+        resolve_all(protocols, data.geometry)
+        if protocols or not old
+        else list(map(pinned, old.results))
+    )
     results = [score(pipeline, named) for named in rows]
     digests = [digest(data, data.objects), digest(data, data.detections)]
     findings = list(dict.fromkeys(finding for result in results for finding in result.findings))
     if update or not old:
-        tools = run_tools(pipeline, ALWAYS, required=False) if verify or (old and old.tools) else []
+        tools = (
+            run_tools(pipeline, usual_tools(data), required=False)
+            if verify or (old and old.tools)
+            else []
+        )
         new = Baseline(
             FORMAT, VERSION, digests[0], digests[1], list(map(record_of, results)), tools
         )
@@ -206,7 +214,7 @@ def run_tools(pipeline: Pipeline, tools: Iterable[str], required: bool) -> list[
             raise InputError("baseline", f"The baseline pins {tool}, which mapdiff cannot run.")
         ran = run_check(pipeline, Reference(known.name))
         if ran.protocol:
-            rules = signature(resolve(ran.protocol).protocol)
+            rules = signature(resolve(ran.protocol, pipeline.data.geometry).protocol)
             records.append(
                 Record(f"{ran.protocol} (real)", rules, rounded(ran.metrics, ran.metrics), {})
             )

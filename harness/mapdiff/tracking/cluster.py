@@ -25,6 +25,7 @@ from mapdiff.protocols import Spec, resolve_all
 from mapdiff.readers.assemble import detections_of
 from mapdiff.readers.box_readings import Reading
 from mapdiff.readers.files import is_folder
+from mapdiff.readers.geometries import stated_geometry
 from mapdiff.readers.options import Options
 from mapdiff.readers.recognise import read, shards_in
 from mapdiff.readers.sheet import Sheet, concatenate
@@ -47,6 +48,8 @@ def compare_shards(
     `scheduler` is an address, a Dask client, or "local" for a cluster on this machine.
     """
     rows, settings, source = resolve_all(protocols), Options(**options), Path(shards)
+    if stated_geometry(settings) not in (None, "box"):
+        raise InputError("geometry", "A cluster scores boxes only.")
     paths = [path.absolute() for path in (shards_in(source) if is_folder(source) else [source])]
     if not paths:
         raise InputError("format", f"{source} holds no Parquet or JSON Lines files.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from mapdiff.analysis.compare import Comparison
 from mapdiff.protocols import Spec
-from mapdiff.readers.python_values import as_array
+from mapdiff.readers.python_shapes import as_array
 from mapdiff.tracking.accumulator import Accumulator
 
 

@@ -9,6 +9,7 @@ from typing import Any
 Json = dict[str, Any]
 
 TWELVE = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl".split()
+TEN = "AP AP50 AP75 APm APl AR AR50 AR75 ARm ARl".split()
 
 
 @dataclass
@@ -32,6 +33,12 @@ def by_image(dataset: Json, records: list[Json]) -> list[list[Json]]:
     return list(grouped.values())
 
 
+def iou_type(dataset: Json) -> str:
+    return {"mask": "segm", "keypoints": "keypoints"}.get(
+        dataset.get("info", {}).get("geometry"), "bbox"
+    )
+
+
 def corners(record: Json) -> list[float]:
-    x, y, width, height = record["bbox"]
+    x, y, width, height = record.get("bbox", (0, 0, 0, 0))
     return [x, y, x + width, y + height]

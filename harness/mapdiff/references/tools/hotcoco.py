@@ -8,4 +8,4 @@ from mapdiff.references.tools.pycocotools import summarise
 
 def evaluate(dataset: Json, results: list[Json]) -> Answer:
     tool = import_module("hotcoco")
-    return summarise(tool.COCOeval, tool.COCO(dataset), results)
+    return summarise(tool.COCOeval, tool.COCO(dataset), dataset, results)

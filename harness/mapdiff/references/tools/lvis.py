@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mapdiff.references.tools import Answer, Json, defined
+from mapdiff.references.tools import Answer, Json, defined, iou_type
 
 
 def set_up() -> None:
@@ -26,7 +26,7 @@ def evaluate(dataset: Json, results: list[Json]) -> Answer:
     dataset["annotations"] = [record for record in dataset["annotations"] if not record["iscrowd"]]
     Path("gt.json").write_text(json.dumps(dataset))
     Path("dt.json").write_text(json.dumps(results))
-    run = lvis.LVISEval("gt.json", "dt.json", "bbox")
+    run = lvis.LVISEval("gt.json", "dt.json", iou_type(dataset))
     run.run()
     names = {
         key: key.replace("@", "") if key == "AR@300" else key.partition("@")[0]

@@ -3,20 +3,25 @@
 from importlib import import_module
 from typing import Any
 
-from mapdiff.references.tools import TWELVE, Answer, Json, defined
+import numpy as np
+
+from mapdiff.references.tools import TEN, TWELVE, Answer, Json, defined, iou_type
 
 
 def evaluate(dataset: Json, results: list[Json]) -> Answer:
     truth = import_module("pycocotools.coco").COCO()
     truth.dataset = dataset
     truth.createIndex()
-    return summarise(import_module("pycocotools.cocoeval").COCOeval, truth, results)
+    return summarise(import_module("pycocotools.cocoeval").COCOeval, truth, dataset, results)
 
 
-def summarise(evaluator: Any, truth: Any, results: list[Json]) -> Answer:
+def summarise(evaluator: Any, truth: Any, dataset: Json, results: list[Json]) -> Answer:
     """The steps that its rewrites share."""
-    run = evaluator(truth, truth.loadRes(results), "bbox")
+    run = evaluator(truth, truth.loadRes(results), kind := iou_type(dataset))
+    if sigmas := dataset.get("info", {}).get("sigmas"):
+        run.params.kpt_oks_sigmas = np.array(sigmas)
     run.evaluate()
     run.accumulate()
     run.summarize()
-    return Answer({name: defined(value) for name, value in zip(TWELVE, run.stats, strict=False)})
+    names = TEN if kind == "keypoints" else TWELVE
+    return Answer({name: defined(value) for name, value in zip(names, run.stats, strict=False)})

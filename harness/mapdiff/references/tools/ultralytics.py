@@ -22,8 +22,10 @@ from unittest.mock import MagicMock, patch
 import numpy as np
 
 from mapdiff.references.tools import Answer, Json, by_image, corners
+from mapdiff.references.tools.ultralytics_shapes import overlaps
 
-Scene = tuple[Any, Any]  # tensors with rows of x1, y1, x2, y2, score, class; and class, x1 ... y2
+# Tensors with rows of x1, y1, x2, y2, score, class; of class, x1 ... y2; and any shapes' overlaps.
+Scene = tuple[Any, Any, Any]
 
 
 # Old releases import these on the way to their metrics, for plots, logs and telemetry.
@@ -113,7 +115,7 @@ def scenes_of(dataset: Json, results: list[Json]) -> tuple[list[Scene], list[flo
         limits = [image.get("width", math.inf), image.get("height", math.inf)] * 2
         return [min(max(x, 0), limit) for x, limit in zip(corners(record), limits, strict=True)]
 
-    scenes, scores = [], []
+    scenes, scores, info = [], [], dataset.get("info", {})
     images = sorted(dataset["images"], key=lambda image: image["id"])
     for image, truth, found in zip(images, labels, by_image(dataset, results), strict=True):
         best = sorted(found, key=lambda record: -record["score"])[:cap]
@@ -124,6 +126,9 @@ def scenes_of(dataset: Json, results: list[Json]) -> tuple[list[Scene], list[flo
             (
                 torch.tensor(found_rows).float().view(-1, 6),
                 torch.tensor(truth_rows).float().view(-1, 5),
+                overlaps(info, image, truth, best)
+                if truth and best and "geometry" in info
+                else None,
             )
         )
     return scenes, scores
@@ -147,8 +152,11 @@ def untied(scores: list[float]) -> list[float]:
     return raised
 
 
-def hits(found: Any, truth: Any) -> Any:
-    """`_process_batch` has had three signatures."""
+def hits(found: Any, truth: Any, iou: Any = None) -> Any:
+    """`_process_batch` has had three signatures. With `iou`, it matches on that and not on the boxes."""
+    if iou is not None:
+        with patch.object(validation(), "box_iou", lambda *_: iou):
+            return hits(found, truth)
     process = validator()._process_batch
     parameters = list(inspect.signature(process).parameters)
     if not len(found) or not len(truth):
@@ -160,25 +168,25 @@ def hits(found: Any, truth: Any) -> Any:
     return process(found, *arguments).numpy()
 
 
-def hits_with_ties_settled(found: Any, truth: Any) -> Any:
+def hits_with_ties_settled(found: Any, truth: Any, iou: Any) -> Any:
     """Of a detection's equally good objects, all but the last are hidden from the matcher."""
-    iou = validation().box_iou(truth[:, 1:], found[:, :4]) * (truth[:, :1] == found[:, 5])
+    iou = validation().box_iou(truth[:, 1:], found[:, :4]) if iou is None else iou
+    iou = iou * (truth[:, :1] == found[:, 5])
     values = iou.numpy()
     for column in values.T:
         column[np.flatnonzero(column == column.max(initial=0))[:-1]] = 0
-    with patch.object(validation(), "box_iou", lambda *_: iou):
-        return hits(found, truth)
+    return hits(found, truth, iou)
 
 
 def metrics_of(scenes: list[Scene], scores: list[float], settle_ties: bool = False) -> Json:
-    classes = Counter(label for _, truth in scenes for label in truth[:, 0].tolist())
+    classes = Counter(label for _, truth, _ in scenes for label in truth[:, 0].tolist())
     if not classes:
         return dict.fromkeys(["AP", "AP50", "AP75", "P", "R"])
     match = hits_with_ties_settled if settle_ties else hits
     _, _, precision, recall, _, ap, *_ = module("utils.metrics", "yolo.utils.metrics").ap_per_class(
-        np.concatenate([match(found, truth) for found, truth in scenes]),
+        np.concatenate([match(*scene) for scene in scenes]),
         np.array(scores),
-        np.concatenate([found[:, 5].numpy() for found, _ in scenes]),
+        np.concatenate([found[:, 5].numpy() for found, *_ in scenes]),
         np.array(list(classes.elements())),
         names={},
     )

@@ -1,0 +1,1 @@
+"""Masks, keypoints and rotated boxes, each as the core's Shapes."""

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import mapdiff
 from mapdiff.core.protocol import CONVENTIONS, Protocol
+from mapdiff.divergence.plot import plot_divergence
 from mapdiff.protocols import all_presets
 from mapdiff.protocols.signature import spell
 from mapdiff.render.document import Table
 from mapdiff.render.markup import markdown
-from mapdiff.render.scene_plots import plot_divergence
 from mapdiff.render.scenes import scene_table
 from mapdiff.writing import write_files
 

@@ -1,5 +1,6 @@
 """Ground truth and detections, in any two formats, as one Dataset that the doctor has seen."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -51,18 +52,26 @@ def read_both_at_once(
     if not isinstance(detections, str):
         return None, None
     early: list[Sheet] = []
+    is_json = (
+        isinstance(ground_truth, str)
+        and ground_truth.lower().endswith(".json")
+        and os.path.isfile(ground_truth)
+    )
 
     def meanwhile() -> None:
         held = [*geometries_in(opening_of(Path(detections))), "box"][0]
         with suppress(InputError):  # the detections' faults come first
-            if str(ground_truth).lower().endswith(".json") and Path(ground_truth).is_file():
+            if is_json:
                 early.append(
                     read_labels_for(
                         None, ground_truth, replace(options, geometry=options.geometry or held)
                     )
                 )
 
-    found = in_processes.read_results(Path(detections), stated_geometry(options), meanwhile)
+    busy = (
+        2 * os.path.getsize(ground_truth) if is_json else 0
+    )  # a byte of labels takes twice as long
+    found = in_processes.read_results(Path(detections), stated_geometry(options), meanwhile, busy)
     return next(iter(early), None), found
 
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mapdiff.analysis.shown import Shown
-from mapdiff.core.arrays import Floats, run_starts
-from mapdiff.core.curves import Curve
+from mapdiff.core.curves import Curve, cuts_of
 from mapdiff.core.dataset import Dataset
 from mapdiff.core.matches import at_lowest_threshold
 from mapdiff.core.messages import InputError
@@ -157,18 +156,6 @@ def operating_points_with(pipeline: Pipeline, named: Named, goal: Goal) -> Opera
     }
     return OperatingPoints(
         named.name, goal, best_point(pooled, goal) if pooled.objects else None, classes, pooled
-    )
-
-
-def cuts_of(curve: Curve) -> tuple[Floats, Floats, Floats, Floats]:
-    """Threshold, precision, recall and F1 at each cut. A threshold cannot part equal scores."""
-    last = np.flatnonzero(run_starts(curve.score[::-1])[::-1])
-    hits = np.cumsum(curve.hit)[last]
-    return (
-        curve.score[last],
-        hits / (last + 1),
-        hits / max(curve.objects, 1),
-        2 * hits / (last + 1 + curve.objects),
     )
 
 

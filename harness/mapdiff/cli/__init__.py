@@ -38,6 +38,7 @@ def program() -> None:
         "OPENBLAS_NUM_THREADS", "1"
     )  # its idle threads would spin, and bar forking
     gc.set_threshold(200_000)
+    bytes(30 << 20)  # freeing one large block makes glibc keep smaller ones for reuse
     forking.owned.set(True)
     try:
         main(prog_name="mapdiff")

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from mapdiff.core.arrays import Flags, Floats, Ints, offsets
+from mapdiff.core.arrays import Flags, Floats, Ints, offsets, run_starts
 from mapdiff.core.ranking import RankedVerdicts
 
 
@@ -60,10 +60,7 @@ class Curves:
     @cached_property
     def envelope(self) -> Floats:
         """By hit: the best precision there or later on its curve."""
-        # Complex numbers compare by real part first, so the running maximum restarts at each curve.
-        keyed = np.empty(len(self.rank), complex)
-        keyed.real, keyed.imag = self.by_hit(-np.arange(len(self.hits))), self.precision
-        return np.maximum.accumulate(keyed[::-1])[::-1].imag
+        return envelope_of(self.precision, self.by_hit(np.arange(len(self.hits))))
 
     @property
     def final_recall(self) -> Floats:
@@ -72,6 +69,13 @@ class Curves:
     @property
     def final_precision(self) -> Floats:
         return self.hits / np.maximum(self.ranked, 1)
+
+
+def envelope_of(precision: Floats, curve: Ints) -> Floats:
+    # Complex numbers compare by real part first, so the running maximum restarts at each curve.
+    keyed = np.empty(len(curve), complex)
+    keyed.real, keyed.imag = -curve, precision
+    return np.maximum.accumulate(keyed[::-1])[::-1].imag
 
 
 def build_curves(verdicts: RankedVerdicts, objects: Ints, size: int, thresholds: int) -> Curves:
@@ -124,3 +128,15 @@ def full_curve(
     ranked |= hit
     score = verdicts.ranking.score[start:stop][ranked]
     return Curve(score, hit[ranked], int(objects[label]), start + np.flatnonzero(ranked))
+
+
+def cuts_of(curve: Curve) -> tuple[Floats, Floats, Floats, Floats]:
+    """Threshold, precision, recall and F1 at each cut. A threshold cannot part equal scores."""
+    last = np.flatnonzero(run_starts(curve.score[::-1])[::-1])
+    hits = np.cumsum(curve.hit)[last]
+    return (
+        curve.score[last],
+        hits / (last + 1),
+        hits / max(curve.objects, 1),
+        2 * hits / (last + 1 + curve.objects),
+    )

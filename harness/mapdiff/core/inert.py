@@ -10,6 +10,8 @@ from mapdiff.core.lanes import POSSIBLE_AREA
 from mapdiff.core.prepare import merge_duplicates
 from mapdiff.core.protocol import MEASURES, Protocol
 
+ROWS_PER_BLOCK = 1 << 14
+
 
 class Facts:
     """Counts of what conventions act on, each taken when first asked for."""
@@ -51,14 +53,14 @@ class Facts:
 
     def outside(self, rows: BoxRows, by: float = 0) -> int:
         """Boxes that reach past their image's edge."""
-        near, far, size = (
-            rows.boxes.near,
-            rows.boxes.far,
-            self.data.images.size.take(rows.image, axis=1),
-        )
-        return int(
-            ((np.minimum(near, far) < -by) | (np.maximum(near, far) > size + by)).any(axis=0).sum()
-        )
+        limit, count = self.data.images.size + by, 0
+        for start in range(0, len(rows), ROWS_PER_BLOCK):
+            block = slice(start, start + ROWS_PER_BLOCK)
+            boxes, size = rows.boxes[block], limit.take(rows.image[block], axis=1)
+            near, far = boxes.near, boxes.far
+            beyond = (near < -by) | (far < -by) | (near > size) | (far > size)
+            count += int(np.count_nonzero(beyond[0] | beyond[1]))
+        return count
 
     @cached_property
     def clipped(self) -> int:

@@ -58,13 +58,15 @@ def overlap(found: Edges, truth: Edges, crowd: Flags, protocol: Protocol) -> Flo
     return shared / whole
 
 
-def centre_window(truth: Edges, least: float, protocol: Protocol) -> tuple[Floats, Floats]:
-    """For each object, the x range of the centres of detections that can overlap it by `least`.
+def centre_window(
+    near: Floats, far: Floats, least: float, protocol: Protocol
+) -> tuple[Floats, Floats]:
+    """For each object, the range along one axis of the centres of detections that can overlap it by `least`.
 
     The shared width is at least `least` times the detection's own. So from 0.5 up the detection's
     centre lies on the object, and below that it lies within a margin that `least` bounds.
     """
-    x1, x2 = truth.x1.astype(np.float64), truth.x2.astype(np.float64)
+    x1, x2 = near.astype(np.float64), far.astype(np.float64)
     pixel = protocol.pixel != "0"
     share = min(least, 0.5) * 0.99  # the slack covers rounding
     margin = (x2 - x1 + pixel) * (0.5 - share) / share + pixel / 2

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from mapdiff.core.arrays import Flags, Floats, Ints, quantise, ranges, sort_stably
+from mapdiff.core.arrays import Flags, Floats, Ints, offsets, quantise, ranges, sort_stably
 from mapdiff.core.limits import OVERLAPPING_PAIRS
 from mapdiff.core.messages import InputError
 from mapdiff.core.overlap import Edges, centre_window, edges_of, overlap
@@ -13,7 +14,7 @@ from mapdiff.core.protocol import Protocol
 from mapdiff.core.select import Queue
 from mapdiff.core.shard import Shard
 
-PAIRS_PER_BLOCK = 1 << 15
+PAIRS_PER_BLOCK = 1 << 16
 X_BITS = 12
 
 
@@ -95,14 +96,19 @@ def close_pairs(
     rows = np.arange(len(found_group)) if rows is None else rows
     centre = np.add(found.x1, found.x2, dtype=np.float64)[rows] / 2
     by_x, start, count = candidates(
-        centre, found_group, centre_window(truth, least, protocol), truth_group
+        centre, found_group, centre_window(truth.x1, truth.x2, least, protocol), truth_group
     )
+    top, bottom = centre_window(truth.y1, truth.y2, least, protocol)
+    middle = np.add(found.y1, found.y2, dtype=np.float64)[rows[by_x]] / 2
 
     blocks, total = [], 0
     cuts = np.searchsorted(np.cumsum(count), np.arange(0, count.sum(), PAIRS_PER_BLOCK)[1:])
     for low, high in pairwise([0, *cuts.tolist(), len(count)]):
         obj = np.repeat(np.arange(low, high), count[low:high])
-        detection = by_x[ranges(start[low:high], count[low:high])]
+        place = ranges(start[low:high], count[low:high])
+        y = middle.take(place)
+        level = np.flatnonzero((top.take(obj) <= y) & (y <= bottom.take(obj)))
+        obj, detection = obj.take(level), by_x.take(place.take(level))
         value = overlap(found.take(rows[detection]), truth.take(obj), crowd[obj], protocol)
         value = value.astype(np.float64, copy=False)
         close = np.flatnonzero(value >= least)
@@ -117,11 +123,20 @@ def candidates(
 ) -> tuple[Ints, Ints, Ints]:
     """The detections in order of group and centre x, and each object's start and count in that order."""
     first, last = float(np.min(window)), float(np.max(window))
+    lowest = min(found_group.min(), truth_group.min())
+    groups = int(max(found_group.max(), truth_group.max()) - lowest + 1)
+    # Where groups are few and crowded, a table of every key's place is quicker than a search.
+    table_bits = (2 * len(centre) // groups).bit_length()
+    bits = table_bits if table_bits > 6 else X_BITS
 
     def key(group: Ints, x: Floats) -> Ints:
-        return group << X_BITS | quantise(np.clip(x, first, last), first, last, X_BITS)
+        return (group - lowest) << bits | quantise(np.clip(x, first, last), first, last, bits)
 
     keys, by_x = sort_stably(key(found_group, centre))
-    start = np.searchsorted(keys, key(truth_group, window[0]))
-    stop = np.searchsorted(keys, key(truth_group, window[1]), "right")
+    place: Any = (
+        offsets(np.bincount(keys, minlength=groups << bits)).take
+        if table_bits > 6
+        else keys.searchsorted
+    )
+    start, stop = place(key(truth_group, window[0])), place(key(truth_group, window[1]) + 1)
     return by_x, start, np.maximum(stop - start, 0)

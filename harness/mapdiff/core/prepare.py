@@ -56,6 +56,8 @@ def merge_duplicates(objects: Objects, by_outline: bool) -> tuple[Objects, Ints]
     for column in (objects.image, objects.label, *shape.view(np.int32)):
         digest = digest * 1_000_003 + column
     ordered = np.sort(digest)
+    if run_starts(ordered).all():
+        return objects, np.arange(0)
     suspect = objects.image[np.isin(digest, ordered[~run_starts(ordered)])]
     rows = np.flatnonzero(np.isin(objects.image, suspect))
 

@@ -113,7 +113,7 @@ class Divergence(Shown):
 
     def plot(self) -> "Plot":
         """The boxes, and each side's curve."""
-        from mapdiff.render.scene_plots import plot_divergence
+        from mapdiff.divergence.plot import plot_divergence
 
         return plot_divergence(self)
 

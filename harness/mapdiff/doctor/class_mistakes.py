@@ -18,7 +18,7 @@ def is_decisive(other: Ints, given: Ints, said: Ints, meant: Ints, learnt: bool)
     changed = other[said] != given[said]
     said, meant = said[changed], meant[changed]
     right, was_right = other[said] == meant, np.count_nonzero(given[said] == meant)
-    gains = np.count_nonzero(right) - learnt * len(np.unique(said))
+    gains = np.count_nonzero(right) - learnt * len(set(said.tolist()))
     unknown = np.count_nonzero(right & (given[said] < 0))
     needed = 10 if not len(right) or right.mean() < 0.75 else 3 if unknown else 4
     if gains < needed or gains < 4 * was_right or right.mean() < 0.6:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mapdiff.backends import headline_value
+from mapdiff.core.arrays import run_starts
 from mapdiff.core.messages import Finding, counted, examples
 from mapdiff.core.metric_names import headline
 from mapdiff.core.pipeline import ANY_SIZE, Pipeline
@@ -105,7 +106,7 @@ def coverage(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             )
             break
     scores = found.score[:: len(found) // SCORES_SAMPLED + 1]
-    if (distinct := len(np.unique(scores))) <= min(128, len(scores) / 3):
+    if (distinct := int(run_starts(np.sort(scores)).sum())) <= min(128, len(scores) / 3):
         yield Note(
             "score-ties",
             len(found),

@@ -112,17 +112,23 @@ def numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any]
 def object_columns(rows: list[Annotation]) -> dict[str, Any]:
     # Only two things about an id matter: whether it is 0, and which annotations share it.
     ids, position = [row.id for row in rows], np.arange(len(rows))
-    place = dict(zip(ids, range(len(rows)), strict=True))
-    last = position
-    if len(place) < len(rows):
+    last, distinct = position, set(ids)
+    if len(distinct) < len(rows):
+        place = dict(zip(ids, range(len(rows)), strict=True))
         last = np.array([row if key is None else place[key] for row, key in enumerate(ids)], int)
-    zero = np.isin(last, [place[key] for key in (0, "0") if key in place])
+    zero = np.isin(last, [last[ids.index(key)] for key in (0, "0") if key in distinct])
+
+    def column(values: list[Any], kind: type) -> Any:
+        return (
+            np.fromiter(values, kind, len(values)) if any(values) else np.zeros(len(values), kind)
+        )
+
     return {
         "area": np.array([row.area for row in rows], np.float64),
-        "crowd": np.array([row.iscrowd for row in rows], bool),
-        "difficult": np.array([row.difficult for row in rows], bool),
-        "ignore": np.array([row.ignore for row in rows], bool),
-        "outline": np.array([row.outline for row in rows], int),
+        "crowd": column([row.iscrowd for row in rows], bool),
+        "difficult": column([row.difficult for row in rows], bool),
+        "ignore": column([row.ignore for row in rows], bool),
+        "outline": column([row.outline for row in rows], int),
         "id": np.where(zero, 0, last + 1),
         "last_with_id": last,
     }

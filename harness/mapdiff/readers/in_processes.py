@@ -13,25 +13,30 @@ from typing import Any
 import msgspec
 
 from mapdiff.core.limits import FILE_BYTES
+from mapdiff.core.messages import InputError
 from mapdiff.core.parallel import available_workers
 from mapdiff.core.shapes import Geometry
 from mapdiff.forking import forked, may_fork
 from mapdiff.readers import coco_results, coco_shapes
 from mapdiff.readers.files import opening_of
-from mapdiff.readers.json_files import BETWEEN_RECORDS, CHUNK_BYTES, array_chunks
+from mapdiff.readers.json_files import BETWEEN_RECORDS, CHUNK_BYTES, FAULTS, array_chunks
 from mapdiff.readers.sheet import Sheet, concatenate
 
 LEAST_BYTES = 2 << 20  # for each process
 
 
-def spans_of(path: Path) -> list[range]:
-    """Each from a record's opening brace to just before the next span's comma. Empty if it is not worth it."""
+def spans_of(path: Path, busy: int) -> list[range]:
+    """Each from a record's opening brace to just before the next span's comma. Empty if it is not worth it.
+
+    The first is shorter by `busy` bytes, which stand for the other work that its process has.
+    """
     size, cuts = path.stat().st_size, [(0, 0)]
     count = min(available_workers(), size // LEAST_BYTES)
     if count < 2 or size > FILE_BYTES or not re.match(rb"\s*\[\s*\{", opening_of(path)):
         return []
     with path.open("rb") as file:
-        for start in range(size // count, size - count, size // count):
+        share = min((size + busy) // count, (size - CHUNK_BYTES) // (count - 1))
+        for start in range(size - share * (count - 1), size, share):
             file.seek(start)
             if cut := BETWEEN_RECORDS.search(file.read(CHUNK_BYTES)):
                 cuts.append((start + cut.start() + 1, start + cut.end() - 1))
@@ -59,19 +64,18 @@ def read_span(path: Path, span: range, geometry: Geometry | None) -> Sheet:
 
 
 def read_results(
-    path: Path, geometry: Geometry | None, meanwhile: Callable[[], None]
+    path: Path, geometry: Geometry | None, meanwhile: Callable[[], None], busy: int
 ) -> Sheet | None:
     """None if the file is not for this reader, or has a fault. The ordinary reader then tells which."""
-    with suppress(OSError), ExitStack() as stack:
-        spans = spans_of(path) if may_fork() and path.is_file() else []
-        waits = [
-            stack.enter_context(forked(partial(read_span, path, span, geometry))) for span in spans
-        ]
-        if waits:
-            meanwhile()
-            parts = [wait() for wait in waits]
-            if all(parts) and len({(part.geometry, part.has_boxes) for part in parts}) == 1:
-                sheet = replace(concatenate(parts), place=coco_results.place_in(str(path)))
-                sheet.check_numbers()
-                return sheet
+    with suppress(OSError, InputError, *FAULTS), ExitStack() as stack:
+        if not (may_fork() and path.is_file() and (spans := spans_of(path, busy))):
+            return None
+        own, *others = (partial(read_span, path, span, geometry) for span in spans)
+        waits = [stack.enter_context(forked(task)) for task in others]
+        meanwhile()
+        parts = [own(), *(wait() for wait in waits)]
+        if all(parts) and len({(part.geometry, part.has_boxes) for part in parts}) == 1:
+            sheet = replace(concatenate(parts), place=coco_results.place_in(str(path)))
+            sheet.check_numbers()
+            return sheet
     return None

@@ -6,9 +6,10 @@ from mapdiff.core.arrays import Ints
 from mapdiff.core.evidence import confident_sample
 from mapdiff.core.messages import InputError, counted, examples
 from mapdiff.readers.assemble import assemble
+from mapdiff.readers.files import stem_of
 from mapdiff.readers.names import AMBIGUOUS, UNKNOWN, find_ids, find_images, title
 from mapdiff.readers.options import Options
-from mapdiff.readers.sheet import Sheet
+from mapdiff.readers.sheet import Sheet, plain
 
 
 def join_images(truth: Sheet, found: Sheet, options: Options) -> Ints:
@@ -63,6 +64,12 @@ def best_reading(truth: Sheet, found: Sheet) -> Ints:
     if all(image.name is None for image in truth.images):
         return by_id if (by_id >= 0).any() else find_images(found.images, truth.images)
     named = any(image.name for image in found.images)
+    if (
+        not named
+        and (by_id >= 0).all()
+        and all(plain(stem_of(i.name or "")) == i.id for i in truth.images)
+    ):
+        return by_id  # as in COCO, where the two readings are one
     by_name = find_images(found.images, truth.images)
     by_name_count, by_id_count = (by_name != UNKNOWN).sum(), (by_id >= 0).sum()
     if named and by_id_count and not by_name_count:

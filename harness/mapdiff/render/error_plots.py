@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mapdiff.analysis.operating import cuts_of
 from mapdiff.core.arrays import Floats
+from mapdiff.core.curves import cuts_of
 from mapdiff.protocols.presets import TEN
 from mapdiff.render.figures import DARK, GREY, Plot, as_text, colour_of, new_plot
 

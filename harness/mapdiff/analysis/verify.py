@@ -16,10 +16,12 @@ from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
 from mapdiff.render.document import Document
 from mapdiff.render.verification import verification_document
 
+ALWAYS = ("pycocotools", "ultralytics")
+
 
 def usual_tools(data: Dataset) -> list[str]:
     """Those that every verification runs."""
-    return [name for name in ("pycocotools", "ultralytics") if BY_NAME[name].scores(data.geometry)]
+    return [name for name in ALWAYS if BY_NAME[name].scores(data.geometry)]
 
 
 @dataclass(frozen=True)

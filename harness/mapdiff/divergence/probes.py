@@ -51,9 +51,11 @@ def buried(count: int, label: int = 1) -> Scene:
 
 
 def crowded(count: int) -> Scene:
-    """So many objects on one image, all found."""
+    """So many objects on one image, all found after a false positive."""
     boxes: list[Box] = [(index % 120 * 2, index // 120 * 2, 1, 1) for index in range(count)]
-    return scene(boxes, [Detection(box, 0.999 - index * 1e-7) for index, box in enumerate(boxes)])
+    return scene(
+        boxes, [Detection(box, 0.999 - index * 1e-7) for index, box in enumerate([FAR, *boxes])]
+    )
 
 
 def overlapping(threshold: float) -> Iterator[Scene]:
@@ -122,6 +124,7 @@ def matching_probes(lowest: float) -> list[Scene]:
         scene(slid(0), slid(0, 0)),
         scene(slid(0, 2 * step), slid(step, 0)),
         scene(slid(0, 2 * step), slid(step, 2 * step)),
+        *(scene(slid(0, 2 * step), [*slid(step), FAR, *slid(x)]) for x in (0, 2 * step)),
     ]
 
 
@@ -188,6 +191,9 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
             scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [HIT, later]),
             scene([Object(SQUARE, polygon_from=corner) for corner in (0, 1)], [HIT]),
             scene([SQUARE, SQUARE], [SQUARE, FAR, SQUARE]),
+            scene(
+                [Object(SQUARE, polygon_from=corner) for corner in (0, 1)], [SQUARE, FAR, SQUARE]
+            ),
             scene([SQUARE, *[Object(REGION, crowd=True)] * 2], [FAR, REGION, REGION, SQUARE]),
         ],
         ("degenerate",): [
@@ -202,6 +208,8 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
             scene([Object(SQUARE, id=1), Object(BESIDE, id=1)], [SQUARE]),
             scene([Object(SQUARE, id=1), Object(BESIDE, 2, id=1)], [BESIDE]),
             scene([Object(SQUARE, id=1), Object(BESIDE, 2, id=1)], [SQUARE]),
+            # With a class that stays defined if the copies cost it their image.
+            scene([Object(SQUARE, id=1), Object(BESIDE, id=1), Object(SQUARE, 2, id=2)], [SQUARE]),
         ],
         ("score_tie",): [
             scene([SQUARE], tied),

@@ -178,7 +178,7 @@ def match_images(
     columns: dict[str, Any] = {
         f.name: np.concatenate([getattr(piece, f.name) for piece in pieces])
         for f in fields(Detections)
-        if f.name != "boxes"
+        if f.name not in ("boxes", "shapes")
     }
     boxes = Boxes(np.hstack([piece.boxes.values for piece in pieces]), pieces[0].boxes.has_corners)
     return part_of(

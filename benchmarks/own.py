@@ -1,5 +1,6 @@
 """mapdiff beside itself: each verb, each format, and ten times the data."""
 
+import json
 import shutil
 import sys
 from functools import partial
@@ -57,12 +58,18 @@ def verbs(bench):
 
 
 def scaling(bench):
-    import versus
-
-    best = [
-        versus.measure(["mapdiff"], list(map(str, bench.workload("coco", scale))), 2)["mapdiff"]
-        for scale in (1, 10)
+    versus = [
+        sys.executable,
+        BENCH / "versus.py",
+        "coco",
+        "--seed",
+        bench.seed,
+        "--runs",
+        2,
+        "--json",
     ]
+    runs = (bench.run(*versus, "--peers", "ultrafast", "--scale", scale) for scale in (1, 10))
+    best = [json.loads(output)["best"]["mapdiff"] for output in runs]
     yield "Ten times the data", "loaded", "from files", "peak memory"
     yield "coco", *(best[1][key] / best[0][key] for key in ("loaded", "files", "memory"))
 

@@ -1,6 +1,7 @@
 """mapdiff beside other tools that do the same job."""
 
 import json
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -175,6 +176,12 @@ def others(bench):
     script = "import sys, vernier.instance as v; v.Evaluator().evaluate(*(open(p, 'rb').read() for p in sys.argv[1:]))"
     yield "vernier", "", ratio(partial(bench.run, sys.executable, "-c", script, *files), ours)
 
+    os.environ.update(
+        YOLO_OFFLINE="true",
+        YOLO_AUTOINSTALL="false",
+        YOLO_CONFIG_DIR=str(bench.folder),
+        YOLO_VERBOSE="false",
+    )
     scenes, scores = ultralytics.scenes_of(truth, found)
     own = partial(mapdiff.evaluate, data, "ultralytics")
     yield (

@@ -15,7 +15,7 @@ from mapdiff.core.shapes import Shapes
 # The nose, then left and right: eyes, ears, shoulders, elbows, wrists, hips, knees, ankles.
 COCO_SIGMAS = np.append(0.26, np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)) / 10
 SHARE_OF_BOX = 0.53
-PAIRS_PER_BLOCK = 1024
+PAIRS_PER_BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +53,19 @@ class Keypoints(Shapes):
         bare: Any = ~labelled.any(axis=1) & (not by_box)
         labelled[bare] = True
         counts, values = labelled.astype(float), np.zeros(len(rows))
+        found, wanted = (
+            np.ascontiguousarray(side.points.transpose(2, 0, 1)[:2]) for side in (self, truth)
+        )
         for start in range(0, len(rows), PAIRS_PER_BLOCK):
             own, other = (side[start : start + PAIRS_PER_BLOCK] for side in (rows, object_rows))
-            gap = self.points.take(own, axis=0)
-            gap -= truth.points.take(other, axis=0)
+            gap = found.take(own, axis=1)
+            gap -= wanted.take(other, axis=1)
             if len(some := np.flatnonzero(bare[other])):
-                gap[some, :, :2] = outside(
-                    self.points[own[some], :, :2], objects.boxes[other[some]]
-                )
+                gap[:, some] = outside(found[:, own[some]], objects.boxes[other[some]])
             gap *= gap
-            power = gap[..., 0] + gap[..., 1]
+            power = np.add(gap[0], gap[1], out=gap[0])
             power *= rate.take(other, axis=0)
-            np.exp(np.maximum(power, -700, out=power), out=power)
+            np.exp(np.maximum(power, -50, out=power), out=power)
             values[start : start + len(own)] = np.einsum(
                 "ij,ij->i", power, counts.take(other, axis=0)
             )
@@ -86,5 +87,5 @@ class Keypoints(Shapes):
 
 def outside(points: Floats, boxes: Boxes) -> Floats:
     """With no keypoint labelled, COCO takes distances to the object's box, tripled in size."""
-    near, sides = boxes.near.T[:, None], boxes.sides.T[:, None]
+    near, sides = boxes.near[..., None], boxes.sides[..., None]
     return np.maximum(near - sides - points, 0) + np.maximum(points - (near + sides * 2), 0)

@@ -100,7 +100,11 @@ def read_json(path: Path, text: bytes, detections: bool, geometry: Geometry | No
         return re.search(rb'"%b"\s*:' % key, text) is not None
 
     is_array, held = text.startswith(b"["), coco_shapes.geometries_in(text)
-    if is_array and not held and (has(b"annotations") or has(b"predictions") or has(b"data")):
+    if (
+        is_array
+        and not (held or has(b"bbox"))
+        and (has(b"annotations") or has(b"predictions") or has(b"data"))
+    ):
         from mapdiff.readers.label_studio import Task, read_tasks
 
         return read_tasks(json_files.decode(path, list[Task]), str(path), detections)
@@ -112,7 +116,7 @@ def read_json(path: Path, text: bytes, detections: bool, geometry: Geometry | No
         not text.startswith(b"{")
         or has(b"annotations")
         or has(b"images")
-        or not held
+        or not (held or has(b"bbox"))
         or not has(b"score")
     ):
         return coco_shapes.dataset_from(partial(json_files.decode, path), str(path), geometry, held)

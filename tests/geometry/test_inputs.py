@@ -193,3 +193,45 @@ def test_any_code_is_scored_or_refused(code):
         assert 0 <= ap({"annotations": [whole]}, [record | {"score": 1}]) <= 1
     except InputError as error:
         assert error.code == "shape"
+
+
+def test_a_data_yaml_gives_the_shape_of_poses_and_their_sigmas(write):
+    # Both points are 10 pixels off, and the box is 100 x 100: OKS is exp(-100 / (8 * 0.05² * 10,000)),
+    # which is 0.607 and passes three thresholds.
+    about = "val: images/val\nnames: [cat]\nkpt_shape: [2, 2]\nkpt_oks_sigmas: [0.05, 0.05]\n"
+    label, found = "0 .5 .5 .5 .5 .4 .4 .6 .6", "0 .5 .5 .5 .5 .45 .4 .65 .6 0.9"
+    write({"set/data.yaml": about, "set/labels/val/a.txt": label, "found/a.txt": found})
+    assert ap("set/data.yaml", "found", image_sizes="200x200", geometry="pose") == pytest.approx(
+        0.3
+    )
+
+
+def test_the_results_of_ultralytics_and_supervision():
+    import supervision
+    import torch
+    from ultralytics.engine.results import Results
+
+    bitmap, points = np.zeros((1, 64, 64), bool), np.full((1, 17, 3), 20.0)
+    bitmap[0, 2:60, 2:60] = True
+    about = np.zeros((64, 64, 3), np.uint8), "a.jpg", {0: "cat"}
+    box, turned = (
+        torch.tensor([[2, 2, 60, 60, 0.9, 0]]),
+        torch.tensor([[30, 30, 40, 10, 0.5, 0.9, 0]]),
+    )
+    both = Results(
+        *about, boxes=box, masks=torch.tensor(bitmap).float(), keypoints=torch.tensor(points)
+    )
+    truth = {"labels": [0], "boxes": box[:, :4], "masks": bitmap, "keypoints": points}
+    for geometry in ("mask", "keypoints"):
+        assert ap({"a.jpg": truth}, [both], geometry=geometry) == 1
+    assert (
+        ap({"a.jpg": {"labels": [0], "boxes": turned[:, :5]}}, [Results(*about, obb=turned)]) == 1
+    )
+    found = supervision.Detections(box[:, :4].numpy(), bitmap, np.array([0.9]), np.array([0]))
+    assert ap([truth], [found], geometry="mask") == 1
+
+
+def test_an_rbox_is_a_centre_two_sides_and_an_angle():
+    where = {"image_id": 1, "category_id": 1}
+    truth = {"annotations": [{**where, "bbox": [45, 30, 10, 40]}]}
+    assert ap(truth, [{**where, "rbox": [50, 50, 40, 10, np.pi / 2], "score": 1}]) == 1

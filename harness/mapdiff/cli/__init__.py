@@ -1,7 +1,10 @@
 """The command line: parse, call, render. Commands import their work late, to keep --help quick."""
 
+import atexit
 import gc
 import os
+import sys
+from contextlib import suppress
 
 import click
 
@@ -40,7 +43,19 @@ def program() -> None:
     gc.set_threshold(200_000)
     bytes(30 << 20)  # freeing one large block makes glibc keep smaller ones for reuse
     forking.owned.set(True)
+    status: list[object] = []
+    atexit.register(leave, status)  # first, so that it runs after all others
     try:
         main(prog_name="mapdiff")
-    finally:
-        gc.freeze()  # spares the search for garbage at exit
+    except SystemExit as end:
+        status.append(end.code)
+        raise
+
+
+def leave(status: list[object]) -> None:
+    """End without freeing every object in turn, which a short run would notice."""
+    if status and isinstance(status[0], int):
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status[0])

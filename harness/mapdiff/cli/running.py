@@ -28,6 +28,10 @@ class Program(click.Group):
             if not as_json:
                 raise
             refuse(InputError("usage", error.format_message()), as_json)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            refuse(InputError("system", f"{error}."), as_json=False)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         finally:

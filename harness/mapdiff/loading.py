@@ -68,9 +68,8 @@ def read_both_at_once(
                     )
                 )
 
-    busy = (
-        2 * os.path.getsize(ground_truth) if is_json else 0
-    )  # a byte of labels takes twice as long
+    # A byte of labels takes three times as long as one of detections.
+    busy = 3 * os.path.getsize(ground_truth) if is_json else 0
     found = in_processes.read_results(Path(detections), stated_geometry(options), meanwhile, busy)
     return next(iter(early), None), found
 

@@ -118,17 +118,21 @@ def object_columns(rows: list[Annotation]) -> dict[str, Any]:
         last = np.array([row if key is None else place[key] for row, key in enumerate(ids)], int)
     zero = np.isin(last, [last[ids.index(key)] for key in (0, "0") if key in distinct])
 
-    def column(values: list[Any], kind: type) -> Any:
-        return (
-            np.fromiter(values, kind, len(values)) if any(values) else np.zeros(len(values), kind)
-        )
+    marked = [
+        place for place, r in enumerate(rows) if r.iscrowd or r.difficult or r.ignore or r.outline
+    ]
+
+    def column(name: str, kind: type) -> Any:
+        values: Any = np.zeros(len(rows), kind)
+        values[marked] = [getattr(rows[place], name) or 0 for place in marked]
+        return values
 
     return {
-        "area": np.array([row.area for row in rows], np.float64),
-        "crowd": column([row.iscrowd for row in rows], bool),
-        "difficult": column([row.difficult for row in rows], bool),
-        "ignore": column([row.ignore for row in rows], bool),
-        "outline": column([row.outline for row in rows], int),
+        "area": np.fromiter([row.area for row in rows], np.float64, len(rows)),
+        "crowd": column("iscrowd", bool),
+        "difficult": column("difficult", bool),
+        "ignore": column("ignore", bool),
+        "outline": column("outline", int),
         "id": np.where(zero, 0, last + 1),
         "last_with_id": last,
     }

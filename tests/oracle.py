@@ -26,24 +26,23 @@ def with_corners(row):
 
 def prepared_objects(dataset, protocol):
     objects = [with_corners(row) for row in dataset["annotations"]]
-    last_with_id = {row["id"]: row for row in objects}
 
     def is_seen(row):
         removed = row["iscrowd"] and protocol.crowd == "none"
         return not removed and not (row.get("difficult") and protocol.difficult == "removed")
 
+    last_with_id = {row["id"]: row for row in filter(is_seen, objects)}
     objects = sorted(filter(is_seen, objects), key=lambda row: row["image_id"])
-    if protocol.ids == "used":
-        objects = list(filter(is_seen, (last_with_id[row["id"]] for row in objects)))
-    if protocol.ids == "repeats":
-        copies = (
-            last_with_id[r["id"]] | {k: r[k] for k in ("image_id", "category_id")} for r in objects
-        )
-        objects = list(filter(is_seen, copies))
-    if protocol.crowd == "ordinary":
-        objects = [{**row, "iscrowd": 0} for row in objects]
     if protocol.degenerate == "drop":
         objects = [row for row in objects if row["area"] > 0]
+    if protocol.ids == "used":
+        objects = [last_with_id[row["id"]] for row in objects]
+    if protocol.ids == "repeats":
+        objects = [
+            last_with_id[r["id"]] | {k: r[k] for k in ("image_id", "category_id")} for r in objects
+        ]
+    if protocol.crowd == "ordinary":
+        objects = [{**row, "iscrowd": 0} for row in objects]
 
     def identity(row):
         x, y, width, height = row["bbox"]
@@ -162,7 +161,7 @@ def kind_of(item, size, protocol):
         and protocol.difficult not in ("none", "removed")
     ):
         return "difficult"
-    fits = in_size(item["area"], size, protocol.degenerate in ("ignore", "ignore-objects"))
+    fits = in_size(item["area"], size, protocol.degenerate in ("ignore", "ignore-objects", "drop"))
     return (
         "counted"
         if fits and not (item.get("ignore") and protocol.ignore == "used")

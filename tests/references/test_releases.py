@@ -7,6 +7,7 @@ import pytest
 import mapdiff
 from mapdiff.analysis import verify
 from mapdiff.divergence.probes import scene, slid
+from mapdiff.divergence.scene import Object
 from mapdiff.references.releases import install
 from tests.support import case
 
@@ -90,3 +91,21 @@ def test_an_open_tie_is_reported_and_passes(monkeypatch):
 
 def test_install_takes_only_a_release_number(run):
     assert "ultralytics@8.3.0" in run("install", "ultralytics@../x", code=2)
+
+
+def test_lvis_drops_an_object_without_area_before_it_looks_ids_up():
+    # The first is dropped, and so does not become a second copy of the last. One of two is found:
+    # 51 of the 101 recall levels.
+    objects = [
+        Object((0, 10, 0, 50), id=1),
+        Object((0, 0, 20, 20), id=2),
+        Object((30, 0, 40, 20), id=1),
+    ]
+    data = mapdiff.load(*scene(objects, [(0, 0, 20, 20)]).to_coco(), as_is=True)
+    assert mapdiff.evaluate(data, "lvis").metrics["AP50"] == pytest.approx(51 / 101)
+
+
+def test_a_deleted_crowd_takes_no_object_with_it_that_shares_its_id():
+    objects = [Object((0, 0, 20, 20), id=1), Object((50, 0, 20, 20), crowd=True, id=1)]
+    data = mapdiff.load(*scene(objects, [(0, 0, 20, 20)]).to_coco(), as_is=True)
+    assert mapdiff.evaluate(data, "lvis").metrics["AP50"] == pytest.approx(1)

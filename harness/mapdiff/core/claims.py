@@ -42,7 +42,7 @@ def counted_sizes(objects: Objects, protocol: Protocol, lanes: Lanes) -> Ints:
     uncounted = excusing_difficult(objects, protocol)
     uncounted |= objects.crowd & (protocol.crowd == "ignore")
     uncounted |= objects.ignore & (protocol.ignore == "used")
-    possible_only = protocol.degenerate in ("ignore", "ignore-objects")
+    possible_only = protocol.degenerate in ("ignore", "ignore-objects", "drop")
     return lanes.size_bits(objects.area, possible_only) * ~uncounted
 
 

@@ -19,10 +19,11 @@ def prepare_objects(data: Dataset, protocol: Protocol) -> tuple[Objects, Ints]:
         objects = replace(objects, crowd=np.zeros(len(objects), bool))
     if protocol.difficult == "removed":
         objects = objects.where(~objects.difficult)
-    if protocol.ids in ("repeats", "used"):
-        objects = looked_up_by_id(objects, data.images.id_rank, protocol.ids == "repeats")
+    listed = objects  # one that is dropped for its area can still be looked up by its id
     if protocol.degenerate == "drop":
         objects = objects.where(objects.area > 0)
+    if protocol.ids in ("repeats", "used"):
+        objects = looked_up_by_id(objects, listed, data, protocol.ids == "repeats")
     if protocol.duplicates == "keep":
         return objects, np.arange(0)
     merged, affected = merge_duplicates(objects, protocol.duplicates == "merge-outlines")
@@ -31,15 +32,19 @@ def prepare_objects(data: Dataset, protocol: Protocol) -> tuple[Objects, Ints]:
     return merged, np.arange(0)
 
 
-def looked_up_by_id(objects: Objects, id_rank: Ints, in_place: bool) -> Objects:
-    """Each annotation replaced by the last one that has its id."""
+def looked_up_by_id(objects: Objects, listed: Objects, data: Dataset, in_place: bool) -> Objects:
+    """Each annotation replaced by the last listed one that has its id."""
     if (objects.last_with_id == objects.position).all():
         return objects
-    row_at = np.full(int(objects.last_with_id.max()) + 1, -1)
-    row_at[objects.position] = np.arange(len(objects))
-    visited = objects[np.argsort(id_rank[objects.image], kind="stable")]
+    row_at = np.full(int(listed.last_with_id.max()) + 1, -1)
+    backwards = np.argsort(-listed.position)
+    latest = backwards[np.unique(listed.last_with_id[backwards], return_index=True)[1]]
+    # If the last is on an image or of a class that is not declared, its copies are lost with it.
+    latest = latest[np.isin(listed.last_with_id[latest], data.objects.position)]
+    row_at[listed.last_with_id[latest]] = latest
+    visited = objects[np.argsort(data.images.id_rank[objects.image], kind="stable")]
     rows = row_at[visited.last_with_id]
-    copies = objects[rows[rows >= 0]]
+    copies = listed[rows[rows >= 0]]
     if in_place:
         copies = replace(copies, image=visited.image[rows >= 0], label=visited.label[rows >= 0])
     return copies.by_image()

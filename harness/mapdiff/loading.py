@@ -19,7 +19,7 @@ from mapdiff.doctor.size_mistakes import wrong_size
 from mapdiff.readers import in_processes
 from mapdiff.readers.assemble import assemble, with_classes
 from mapdiff.readers.box_readings import Reading, stated
-from mapdiff.readers.coco_shapes import geometries_in
+from mapdiff.readers.coco_shapes import geometries_in, wanted_of
 from mapdiff.readers.files import opening_of
 from mapdiff.readers.geometries import in_geometry, made_comparable, stated_geometry
 from mapdiff.readers.image_sizes import stated_sizes, with_sizes
@@ -57,20 +57,17 @@ def read_both_at_once(
         and ground_truth.lower().endswith(".json")
         and os.path.isfile(ground_truth)
     )
+    geometry = stated_geometry(options)
 
     def meanwhile() -> None:
-        held = [*geometries_in(opening_of(Path(detections))), "box"][0]
-        with suppress(InputError):  # the detections' faults come first
-            if is_json:
-                early.append(
-                    read_labels_for(
-                        None, ground_truth, replace(options, geometry=options.geometry or held)
-                    )
-                )
+        if is_json:
+            wanted = wanted_of(geometry, geometries_in(opening_of(Path(detections))))
+            with suppress(InputError):  # the detections' faults come first
+                early.append(read_labels_for(None, ground_truth, replace(options, geometry=wanted)))
 
     # A byte of labels takes three times as long as one of detections.
     busy = 3 * os.path.getsize(ground_truth) if is_json else 0
-    found = in_processes.read_results(Path(detections), stated_geometry(options), meanwhile, busy)
+    found = in_processes.read_results(Path(detections), geometry, meanwhile, busy)
     return next(iter(early), None), found
 
 

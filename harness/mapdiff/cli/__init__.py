@@ -37,9 +37,8 @@ for module in (check, compare, diverge, doctor, explain, install, predict, proto
 
 def program() -> None:
     """`mapdiff` as a process of its own, which can be set up as a library's host must not be."""
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # its idle threads would spin, and bar forking
+    # OpenBLAS's idle threads would spin, and bar forking.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     bytes(30 << 20)  # freeing one large block makes glibc keep smaller ones for reuse
     forking.owned.set(True)

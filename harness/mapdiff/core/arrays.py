@@ -1,5 +1,7 @@
 """Sorting and run arithmetic on flat arrays. A *run* is a stretch of equal neighbours."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -85,3 +87,9 @@ def ranges(start: Ints, count: Ints) -> Ints:
 def offsets(count: Ints) -> Ints:
     """Where each of the consecutive runs of these lengths starts, and where the last ends."""
     return np.concatenate([[0], np.cumsum(count)])
+
+
+def blocks(count: Ints, total: int) -> Iterator[tuple[int, int]]:
+    """Starts and stops of consecutive items whose counts add up to about `total`. None is empty."""
+    cuts = np.searchsorted(np.cumsum(count), np.arange(0, count.sum(), total)[1:])
+    return pairwise(sorted({0, *cuts.tolist(), len(count)}))

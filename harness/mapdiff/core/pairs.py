@@ -1,12 +1,11 @@
 """The few (detection, object) pairs that overlap enough to matter, found without trying all."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mapdiff.core.arrays import Flags, Floats, Ints, offsets, quantise, ranges, sort_stably
+from mapdiff.core.arrays import Flags, Floats, Ints, blocks, offsets, quantise, ranges, sort_stably
 from mapdiff.core.limits import OVERLAPPING_PAIRS
 from mapdiff.core.messages import InputError
 from mapdiff.core.overlap import Edges, centre_window, edges_of, overlap
@@ -101,9 +100,8 @@ def close_pairs(
     top, bottom = centre_window(truth.y1, truth.y2, least, protocol)
     middle = np.add(found.y1, found.y2, dtype=np.float64)[rows[by_x]] / 2
 
-    blocks, total = [], 0
-    cuts = np.searchsorted(np.cumsum(count), np.arange(0, count.sum(), PAIRS_PER_BLOCK)[1:])
-    for low, high in pairwise([0, *cuts.tolist(), len(count)]):
+    parts, total = [], 0
+    for low, high in blocks(count, PAIRS_PER_BLOCK):
         obj = np.repeat(np.arange(low, high), count[low:high])
         place = ranges(start[low:high], count[low:high])
         y = middle.take(place)
@@ -112,10 +110,10 @@ def close_pairs(
         value = overlap(found.take(rows[detection]), truth.take(obj), crowd[obj], protocol)
         value = value.astype(np.float64, copy=False)
         close = np.flatnonzero(value >= least)
-        blocks.append((detection[close], obj[close], value[close]))
+        parts.append((detection[close], obj[close], value[close]))
         if (total := total + len(close)) > OVERLAPPING_PAIRS:
             raise TooManyPairs(low)
-    return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
+    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def candidates(

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mapdiff.core.arrays import Floats, Ints, offsets, ranges
+from mapdiff.core.arrays import Floats, Ints, blocks, offsets, ranges
 from mapdiff.core.dataset import Objects
 from mapdiff.core.protocol import Protocol
 from mapdiff.core.shapes import Shapes
@@ -86,8 +85,7 @@ class Masks(Shapes):
         hopeful = np.flatnonzero(ratio(np.minimum(np.minimum(own, other), room)) >= least)
         shared, (origin, at, covered) = np.zeros(len(rows)), truth.coverage
         count = self.count[rows[hopeful]]
-        cuts = np.searchsorted(np.cumsum(count), np.arange(0, count.sum(), EDGES_PER_BLOCK)[1:])
-        for low, high in pairwise(sorted({0, *cuts.tolist(), len(count)})):
+        for low, high in blocks(count, EDGES_PER_BLOCK):
             pairs, counts = hopeful[low:high], count[low:high]
             places = self.edges[ranges(self.first[rows[pairs]], counts)] + np.repeat(
                 origin[object_rows[pairs]], counts
@@ -96,11 +94,14 @@ class Masks(Shapes):
             shared[pairs] = np.add.reduceat(before[1::2] - before[::2], offsets(counts)[:-1] // 2)
         return ratio(shared)
 
+    def run_lengths(self, row: int) -> Ints:
+        """Of the background and the foreground, in turn."""
+        edges = self.edges[self.first[row] :][: self.count[row]]
+        return np.diff(edges, prepend=0, append=self.size[row].prod())
+
     def bitmap(self, row: int) -> Any:
         width, height = self.size[row]
-        counts = np.diff(
-            self.edges[self.first[row] :][: self.count[row]], prepend=0, append=width * height
-        )
+        counts = self.run_lengths(row)
         return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(width, height).T
 
     def records(self, coded: bool = False) -> list[dict[str, Any]]:
@@ -110,11 +111,7 @@ class Masks(Shapes):
         for row, (width, height) in enumerate(self.size.tolist()):
             shape = self.polygons[row]
             if shape is None or coded:
-                counts = np.diff(
-                    self.edges[self.first[row] :][: self.count[row]],
-                    prepend=0,
-                    append=width * height,
-                )
+                counts = self.run_lengths(row)
                 shape = {
                     "size": [height, width],
                     "counts": counts[: len(counts) - (counts[-1] == 0)].tolist(),

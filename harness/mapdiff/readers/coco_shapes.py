@@ -62,6 +62,10 @@ def geometries_of(record: Any) -> list[Geometry]:
     ]
 
 
+def wanted_of(geometry: Geometry | None, held: list[Geometry]) -> Geometry:
+    return geometry or (held[0] if held else "box")
+
+
 def quad_of(record: Any) -> Any:
     from mapdiff.geometry.rotated import corners_of
 
@@ -113,7 +117,7 @@ def results_from(
     held: list[Geometry],
 ) -> Sheet:
     """`decode` gives the records as a type, in chunks. `held` is what the first of them seem to hold."""
-    wanted = geometry or [*held, "box"][0]
+    wanted = wanted_of(geometry, held)
     if wanted == "box":
         sheet = coco_results.read_results(decode(coco_results.Detection), source)
     else:
@@ -124,7 +128,7 @@ def results_from(
 def dataset_from(
     decode: Callable[[Any], Any], source: str, geometry: Geometry | None, held: list[Geometry]
 ) -> Sheet:
-    wanted = geometry or [*held, "box"][0]
+    wanted = wanted_of(geometry, held)
     if wanted == "box":
         return as_asked(coco.read_dataset(decode(coco.CocoDataset), source), geometry, held)
     return as_asked(read_dataset(decode(CocoDataset), source, wanted), geometry, held)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mapdiff.core.arrays import Floats, Ints, ranges
+from mapdiff.core.arrays import Floats, Ints, offsets, ranges
 from mapdiff.core.boxes import Boxes
 from mapdiff.core.limits import LARGEST_NUMBER, MASK_PIXELS
 from mapdiff.core.messages import InputError
@@ -113,10 +113,10 @@ def edges_of(shapes: Sequence[RunLengths], pixels: Ints) -> tuple[Ints, Ints]:
         (index, s.counts) for index, s in enumerate(shapes) if not isinstance(s.counts, str)
     ]:
         first = np.cumsum(lengths) - lengths
-        for index, own in plain:
-            first[index], lengths[index] = len(counts), len(own)
-            counts = np.append(counts, np.array(own, np.int64))
-        counts = counts[ranges(first, lengths)]
+        rows, listed = [index for index, _ in plain], [np.array(own, np.int64) for _, own in plain]
+        lengths[rows] = list(map(len, listed))
+        first[rows] = len(counts) + offsets(lengths[rows])[:-1]
+        counts = np.concatenate([counts, *listed])[ranges(first, lengths)]
     return run_lengths.edges_of(counts, lengths, pixels)
 
 

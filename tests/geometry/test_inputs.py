@@ -235,3 +235,9 @@ def test_an_rbox_is_a_centre_two_sides_and_an_angle():
     where = {"image_id": 1, "category_id": 1}
     truth = {"annotations": [{**where, "bbox": [45, 30, 10, 40]}]}
     assert ap(truth, [{**where, "rbox": [50, 50, 40, 10, np.pi / 2], "score": 1}]) == 1
+
+
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_units_that_would_move_only_the_boxes_are_refused(geometry):
+    with pytest.raises(InputError, match="pixels or fractions, but not in letterbox"):
+        mapdiff.load(*sample(geometry, 1), units="letterbox:640")

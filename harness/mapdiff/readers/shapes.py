@@ -12,7 +12,7 @@ from mapdiff.core.boxes import Boxes
 from mapdiff.core.limits import LARGEST_NUMBER, MASK_PIXELS
 from mapdiff.core.messages import InputError
 from mapdiff.core.parallel import available_workers, run_all
-from mapdiff.core.shapes import Shapes
+from mapdiff.core.shapes import PLURALS, Shapes
 from mapdiff.geometry import run_lengths
 from mapdiff.geometry.keypoints import Keypoints
 from mapdiff.geometry.masks import Masks, joined, masks_from
@@ -24,6 +24,9 @@ MASKS_PER_BLOCK = 1024
 
 def shapes_of(sheet: Sheet, size: Floats, boxes: Boxes) -> tuple[Shapes, Boxes]:
     """`size` is each row's image's. Without boxes of its own, a sheet gets those around its shapes."""
+    if sheet.reading.units not in ("pixels", "fractions"):
+        message = f"{PLURALS[sheet.geometry]} can be in pixels or fractions, but not in {sheet.reading.units}"
+        raise InputError("geometry", f"{sheet.source}: {message}.")
     scale = (
         np.nan_to_num(size.T, nan=1)
         if sheet.reading.units == "fractions"

@@ -155,7 +155,7 @@ def others(bench):
     import peer
     from tidecv import TIDE, Data
 
-    from mapdiff.readers.to_coco import for_a_tool
+    from mapdiff.io.to_coco import for_a_tool
     from mapdiff.references.tools import ultralytics
 
     files = list(map(str, bench.workload("coco", 0.2)))

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import mapdiff
+from mapdiff.io.writing import write_files
 from mapdiff.render.document import Points, Table
 from mapdiff.render.figures import GREY, colour_of, new_plot
 from mapdiff.render.markup import markdown
-from mapdiff.writing import write_files
 
 DATA = Path(
     os.environ.get("MAPDIFF_DATA", Path(__file__).absolute().parents[2] / "shared" / "data")

@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from mapdiff import backends, demo_files
+from mapdiff import demo_files
+from mapdiff.metrics import backends
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

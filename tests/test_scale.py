@@ -11,7 +11,7 @@ import pytest
 
 import mapdiff
 from mapdiff import forking
-from mapdiff.readers import in_processes
+from mapdiff.io import in_processes
 from tests import oracle
 from tests.geometry.samples import sample
 from tests.support import assert_close
@@ -21,7 +21,7 @@ PROGRAM = """
 import sys, os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from mapdiff.cli import program
-from mapdiff.readers import in_processes as module
+from mapdiff.io import in_processes as module
 module.LEAST_BYTES, module.CHUNK_BYTES, module.available_workers = 1000, 9000, lambda: 3
 read = module.read_results
 module.read_results = lambda *a: (sheet := read(*a), print(bool(sheet), file=sys.stderr))[0]

@@ -13,11 +13,11 @@ __version__ = "0.1.0"
 # Names load on first use, so that `mapdiff --help` does not wait for NumPy.
 _HOMES = {
     "Comparison": "analysis.compare",
-    "Curve": "core.curves",
-    "Dataset": "core.dataset",
-    "Finding": "core.messages",
-    "InputError": "core.messages",
-    "Protocol": "core.protocol",
+    "Curve": "metrics.curves",
+    "Dataset": "data.dataset",
+    "Finding": "data.messages",
+    "InputError": "data.messages",
+    "Protocol": "protocols.protocol",
     "Result": "analysis.evaluate",
     "compare": "analysis.compare",
     "demo_files": "demo",
@@ -25,59 +25,59 @@ _HOMES = {
     "diverge": "divergence.diverge",
     "fingerprint": "divergence.fingerprint",
     "evaluator": "divergence.evaluators",
-    "explain": "analysis.explain",
-    "identify": "analysis.identify",
-    "rank": "analysis.rank",
+    "explain": "analysis.explain.explain",
+    "identify": "analysis.identify.identify",
+    "rank": "analysis.rank.rank",
     "examine": "analysis.examine",
-    "to_coco": "readers.to_coco",
-    "check": "tracking.check",
-    "Accumulator": "tracking.accumulator",
-    "compare_shards": "tracking.cluster",
-    "watch_ultralytics": "tracking.ultralytics_callback",
-    "errors": "analysis.errors",
-    "confusion": "analysis.confusion",
-    "operating_points": "analysis.operating",
-    "calibration": "analysis.operating",
+    "to_coco": "io.to_coco",
+    "check": "analysis.check.check",
+    "Accumulator": "integrations.accumulator",
+    "compare_shards": "integrations.cluster",
+    "watch_ultralytics": "integrations.ultralytics_callback",
+    "errors": "analysis.errors.errors",
+    "confusion": "analysis.errors.confusion",
+    "operating_points": "analysis.errors.operating",
+    "calibration": "analysis.errors.operating",
     "report": "analysis.report",
-    "predict": "models.predict",
-    "sweep": "models.predict",
+    "predict": "integrations.models.predict",
+    "sweep": "integrations.models.predict",
     "load": "loading",
-    "register_backend": "backends",
+    "register_backend": "metrics.backends",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from mapdiff.analysis.check.check import check as check
     from mapdiff.analysis.compare import Comparison as Comparison
     from mapdiff.analysis.compare import compare as compare
-    from mapdiff.analysis.confusion import confusion as confusion
-    from mapdiff.analysis.errors import errors as errors
+    from mapdiff.analysis.errors.confusion import confusion as confusion
+    from mapdiff.analysis.errors.errors import errors as errors
+    from mapdiff.analysis.errors.operating import calibration as calibration
+    from mapdiff.analysis.errors.operating import operating_points as operating_points
     from mapdiff.analysis.evaluate import Result as Result
     from mapdiff.analysis.evaluate import evaluate as evaluate
     from mapdiff.analysis.examine import examine as examine
-    from mapdiff.analysis.explain import explain as explain
-    from mapdiff.analysis.identify import identify as identify
-    from mapdiff.analysis.operating import calibration as calibration
-    from mapdiff.analysis.operating import operating_points as operating_points
-    from mapdiff.analysis.rank import rank as rank
+    from mapdiff.analysis.explain.explain import explain as explain
+    from mapdiff.analysis.identify.identify import identify as identify
+    from mapdiff.analysis.rank.rank import rank as rank
     from mapdiff.analysis.report import report as report
-    from mapdiff.backends import register_backend as register_backend
-    from mapdiff.core.curves import Curve as Curve
-    from mapdiff.core.dataset import Dataset as Dataset
-    from mapdiff.core.messages import Finding as Finding
-    from mapdiff.core.messages import InputError as InputError
-    from mapdiff.core.protocol import Protocol as Protocol
+    from mapdiff.data.dataset import Dataset as Dataset
+    from mapdiff.data.messages import Finding as Finding
+    from mapdiff.data.messages import InputError as InputError
     from mapdiff.demo import demo_files as demo_files
     from mapdiff.divergence.diverge import diverge as diverge
     from mapdiff.divergence.evaluators import evaluator as evaluator
     from mapdiff.divergence.fingerprint import fingerprint as fingerprint
+    from mapdiff.integrations.accumulator import Accumulator as Accumulator
+    from mapdiff.integrations.cluster import compare_shards as compare_shards
+    from mapdiff.integrations.models.predict import predict as predict
+    from mapdiff.integrations.models.predict import sweep as sweep
+    from mapdiff.integrations.ultralytics_callback import watch_ultralytics as watch_ultralytics
+    from mapdiff.io.to_coco import to_coco as to_coco
     from mapdiff.loading import load as load
-    from mapdiff.models.predict import predict as predict
-    from mapdiff.models.predict import sweep as sweep
-    from mapdiff.readers.to_coco import to_coco as to_coco
-    from mapdiff.tracking.accumulator import Accumulator as Accumulator
-    from mapdiff.tracking.check import check as check
-    from mapdiff.tracking.cluster import compare_shards as compare_shards
-    from mapdiff.tracking.ultralytics_callback import watch_ultralytics as watch_ultralytics
+    from mapdiff.metrics.backends import register_backend as register_backend
+    from mapdiff.metrics.curves import Curve as Curve
+    from mapdiff.protocols.protocol import Protocol as Protocol
 
 
 def __getattr__(name: str) -> Any:

@@ -8,27 +8,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mapdiff.core.arrays import Ints
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.evidence import Sample, confident_sample
-from mapdiff.core.messages import InputError
+from mapdiff.data.arrays import Ints
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import InputError
 from mapdiff.doctor.box_mistakes import fits_well, misread_boxes, misread_labels
 from mapdiff.doctor.class_mistakes import misread_classes
 from mapdiff.doctor.mistake import Mistake, refuse
 from mapdiff.doctor.size_mistakes import wrong_size
-from mapdiff.readers import in_processes
-from mapdiff.readers.assemble import assemble, with_classes
-from mapdiff.readers.box_readings import Reading, stated
-from mapdiff.readers.coco_shapes import geometries_in, wanted_of
-from mapdiff.readers.files import opening_of
-from mapdiff.readers.geometries import in_geometry, made_comparable, stated_geometry
-from mapdiff.readers.image_sizes import stated_sizes, with_sizes
-from mapdiff.readers.join_classes import join_classes, settle_classes
-from mapdiff.readers.join_images import join_images
-from mapdiff.readers.open_spelling import settle_spelling
-from mapdiff.readers.options import Options
-from mapdiff.readers.recognise import read
-from mapdiff.readers.sheet import Image, Sheet
+from mapdiff.io import in_processes
+from mapdiff.io.assemble import assemble, with_classes
+from mapdiff.io.box_readings import Reading, stated
+from mapdiff.io.evidence import Sample, confident_sample
+from mapdiff.io.files import opening_of
+from mapdiff.io.formats.coco_shapes import geometries_in, wanted_of
+from mapdiff.io.geometries import in_geometry, made_comparable, stated_geometry
+from mapdiff.io.image_sizes import stated_sizes, with_sizes
+from mapdiff.io.join_classes import join_classes, settle_classes
+from mapdiff.io.join_images import join_images
+from mapdiff.io.open_spelling import settle_spelling
+from mapdiff.io.options import Options
+from mapdiff.io.recognise import read
+from mapdiff.io.sheet import Image, Sheet
 
 
 def load(ground_truth: Any, detections: Any = (), **options: Any) -> Dataset:
@@ -120,7 +120,7 @@ def read_labels_for(found: Sheet | None, ground_truth: Any, options: Options) ->
     geometry = found.geometry if found else stated_geometry(options) or "box"
     truth = read(ground_truth, False, replace(options, geometry=geometry), found)
     if found and found.outlines:
-        from mapdiff.readers.yolo_poses import refuse_misread
+        from mapdiff.io.formats.yolo_poses import refuse_misread
 
         refuse_misread(truth, found)
     truth = in_geometry(truth, geometry)
@@ -133,12 +133,12 @@ def read_labels_for(found: Sheet | None, ground_truth: Any, options: Options) ->
         raise InputError("format", f"{truth.source} holds detections, not ground truth.")
 
     if options.image_labels:
-        from mapdiff.readers.box_table import add_image_labels
+        from mapdiff.io.formats.box_table import add_image_labels
 
         add_image_labels(truth, Path(options.image_labels))
     truth = with_sizes(truth, stated_sizes(options), "--image-sizes")
     if options.hierarchy:
-        from mapdiff.readers.hierarchy import with_hierarchy
+        from mapdiff.io.hierarchy import with_hierarchy
 
         truth = with_hierarchy(truth, Path(options.hierarchy))
     return truth

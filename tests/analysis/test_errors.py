@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from tests.core.test_against_oracle import mixtures
 
 import mapdiff
-from mapdiff import backends
-from mapdiff.core.boxes import Boxes
+from mapdiff.data.boxes import Boxes
 from mapdiff.divergence.probes import ranking, scene
 from mapdiff.divergence.scene import FAR, SQUARE, Detection, Object
 from mapdiff.divergence.strategies import scenes
-from tests.core.test_against_oracle import mixtures
+from mapdiff.metrics import backends
 from tests.support import as_is, case
 
 TIDE_NAMES = {

@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 from hypothesis import assume, given, settings
+from tests.core.test_against_oracle import mixtures
 
 import mapdiff
-from mapdiff.analysis.mixtures import CAUSES
-from mapdiff.core.inert import Facts
-from mapdiff.core.protocol import CONVENTIONS
+from mapdiff.analysis.explain.mixtures import CAUSES
 from mapdiff.divergence.strategies import scenes
-from tests.core.test_against_oracle import mixtures
+from mapdiff.matching.inert import Facts
+from mapdiff.protocols.protocol import CONVENTIONS
 from tests.support import as_is, case
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import mapdiff
-from mapdiff.analysis.claims import read_claim
+from mapdiff.analysis.identify.claims import read_claim
 from tests.divergence.black_boxes import from_oracle
 from tests.support import as_is, case
 

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tests.core.test_against_oracle import mixtures
 
 import mapdiff
-from mapdiff.backends import find_backend
 from mapdiff.cli.explain import model_names
-from mapdiff.core.metrics import by_threshold
-from mapdiff.core.pipeline import Pipeline
-from mapdiff.core.resample import Resampler
 from mapdiff.divergence.probes import scene as scene_of
 from mapdiff.divergence.scene import FEATURES, SQUARE, Detection, Object
 from mapdiff.divergence.strategies import scenes
-from tests.core.test_against_oracle import mixtures
+from mapdiff.evaluation import Evaluation
+from mapdiff.metrics.backends import find_backend
+from mapdiff.metrics.metrics import by_threshold
+from mapdiff.metrics.resample import Resampler
 from tests.support import as_is, case
 
 
@@ -43,7 +43,7 @@ def test_a_resample_equals_scoring_the_copies_from_scratch(scene, protocol, copi
         protocol, score_tie="listed", cap=protocol.cap and protocol.cap._replace(grows=False)
     )
     dataset, results = scene.to_coco()
-    curves = Resampler(Pipeline(as_is((dataset, results))), protocol).curves(np.array(copies))
+    curves = Resampler(Evaluation(as_is((dataset, results))), protocol).curves(np.array(copies))
     ours = by_threshold(
         find_backend(protocol.backend)(curves, protocol.tail), curves, protocol
     ).mean(axis=0)

@@ -4,9 +4,9 @@ import random
 import pytest
 
 import mapdiff
-from mapdiff.core.protocol import CONVENTIONS, Cap, Protocol
 from mapdiff.divergence.blame import values_of
 from mapdiff.protocols.presets import TEN
+from mapdiff.protocols.protocol import CONVENTIONS, Cap, Protocol
 from tests.divergence import black_boxes
 
 

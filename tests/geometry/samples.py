@@ -3,7 +3,7 @@
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from mapdiff.geometry.rotated import corners_of
+from mapdiff.data.geometry.rotated import corners_of
 
 
 def coded(polygons, image):

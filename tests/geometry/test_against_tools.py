@@ -11,11 +11,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as coco_mask
 
 import mapdiff
-from mapdiff.core.matches import all_pairs
-from mapdiff.core.pipeline import Pipeline
-from mapdiff.core.protocol import Protocol
-from mapdiff.geometry import run_lengths
-from mapdiff.geometry.masks import edges_in
+from mapdiff.data.geometry import run_lengths
+from mapdiff.data.geometry.masks import edges_in
+from mapdiff.evaluation import Evaluation
+from mapdiff.matching.matches import all_pairs
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.tools import pycocotools
 from tests.geometry.samples import sample
 from tests.support import assert_close
@@ -73,7 +73,7 @@ def test_every_overlap_is_the_one_that_ultralytics_computes(geometry, rules, see
             {"geometry": geometry}, truth["images"][0], truth["annotations"], found
         ).numpy()
         pairs = all_pairs(
-            Pipeline(mapdiff.load(truth, found, as_is=True)), Protocol(**rules), least
+            Evaluation(mapdiff.load(truth, found, as_is=True)), Protocol(**rules), least
         )
         ours = np.zeros(theirs.shape)
         ours[pairs.object, pairs.detection] = pairs.overlap
@@ -88,7 +88,7 @@ def test_every_overlap_is_the_one_that_ultralytics_computes(geometry, rules, see
 def test_no_pair_of_rotated_boxes_is_lost(seed):
     truth, found = sample("rotated", seed, images=1, special=False)
     pairs = all_pairs(
-        Pipeline(mapdiff.load(truth, found, geometry="rotated", as_is=True)), Protocol(), 0.1
+        Evaluation(mapdiff.load(truth, found, geometry="rotated", as_is=True)), Protocol(), 0.1
     )
     expected = {}
     for row, detection in enumerate(found):

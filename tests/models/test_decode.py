@@ -69,7 +69,9 @@ def test_nms_equals_torchvisions(seed, count, iou, by_class):
     theirs = ops.batched_nms(torch.tensor(boxes), torch.tensor(scores), torch.tensor(classes), iou)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            import_module("mapdiff.models.nms"), "BOXES_PER_BLOCK", rng.choice([16, 2048])
+            import_module("mapdiff.integrations.models.nms"),
+            "BOXES_PER_BLOCK",
+            rng.choice([16, 2048]),
         )
         assert nms(boxes, scores, iou, classes if by_class else None).tolist() == theirs.tolist()
 

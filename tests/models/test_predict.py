@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import mapdiff
-from mapdiff.core.boxes import Boxes
+from mapdiff.data.boxes import Boxes
 from tests.models.heads import ANCHORS, dataset, encode, scattered
 from tests.support import FIXTURES, assert_close, codes
 

@@ -1,12 +1,12 @@
 import pytest
 from hypothesis import given
+from tests.core.test_against_oracle import mixtures
 
 import mapdiff
-from mapdiff.core.protocol import CONVENTIONS, SHAPE_MEASURES
 from mapdiff.protocols import resolve
 from mapdiff.protocols.presets import DEFAULTS
+from mapdiff.protocols.protocol import CONVENTIONS, SHAPE_MEASURES
 from mapdiff.protocols.signature import signature, spell
-from tests.core.test_against_oracle import mixtures
 from tests.support import CASES, as_is, assert_close, case, codes
 
 

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 
 from mapdiff.analysis.evaluate import Result
-from mapdiff.backends import find_backend
-from mapdiff.core.arrays import Floats, Ints
-from mapdiff.core.metrics import by_threshold
-from mapdiff.core.parallel import run_all
-from mapdiff.core.pipeline import Pipeline
-from mapdiff.core.protocol import Protocol
-from mapdiff.core.resample import Resampler
+from mapdiff.data.arrays import Floats, Ints
+from mapdiff.evaluation import Evaluation
+from mapdiff.metrics.backends import find_backend
+from mapdiff.metrics.metrics import by_threshold
+from mapdiff.metrics.resample import Resampler
+from mapdiff.parallel import run_all
 from mapdiff.progress import track
+from mapdiff.protocols.protocol import Protocol
 
 RESAMPLES = 1000
 BATCH = 20
@@ -55,13 +55,15 @@ def mean_of_rows(values: Floats) -> Floats:
 
 
 def resample(
-    pipelines: Sequence[Pipeline], protocol: Protocol, resamples: int, seed: int
+    evaluations: Sequence[Evaluation], protocol: Protocol, resamples: int, seed: int
 ) -> list[Floats]:
     """For each data set, each class's headline AP on each resample. All share the draws of images."""
-    names = dict.fromkeys(key for pipeline in pipelines for key in image_keys(pipeline))
+    names = dict.fromkeys(key for evaluation in evaluations for key in image_keys(evaluation))
     slot = {key: index for index, key in enumerate(names)}
-    slots = [np.array([slot[key] for key in image_keys(pipeline)], int) for pipeline in pipelines]
-    resamplers = [Resampler(pipeline, protocol) for pipeline in pipelines]
+    slots = [
+        np.array([slot[key] for key in image_keys(evaluation)], int) for evaluation in evaluations
+    ]
+    resamplers = [Resampler(evaluation, protocol) for evaluation in evaluations]
     backend, rng = find_backend(protocol.backend), np.random.default_rng(seed)
 
     def score(copies: Ints) -> list[Floats]:
@@ -72,18 +74,18 @@ def resample(
     for start in track(range(0, resamples, BATCH), "Resampling"):
         drawn = rng.integers(max(len(slot), 1), size=(min(BATCH, resamples - start), len(slot)))
         tasks = [partial(score, np.bincount(images, minlength=len(slot))) for images in drawn]
-        rows += run_all(tasks, pipelines[0].workers)
+        rows += run_all(tasks, evaluations[0].workers)
     return [np.array(column) for column in zip(*rows, strict=True)]
 
 
-def image_keys(pipeline: Pipeline) -> Sequence[object]:
+def image_keys(evaluation: Evaluation) -> Sequence[object]:
     """Images pair up by name, since detections can add background images to a data set."""
-    names = pipeline.data.images.names
+    names = evaluation.data.images.names
     return names if len(set(names)) == len(names) else range(len(names))
 
 
-def with_interval(pipeline: Pipeline, result: Result, resamples: int, seed: int) -> Result:
+def with_interval(evaluation: Evaluation, result: Result, resamples: int, seed: int) -> Result:
     if (value := result.metrics[result.headline]) is None:
         return result
-    (resampled,) = resample([pipeline], result.conventions, resamples, seed)
+    (resampled,) = resample([evaluation], result.conventions, resamples, seed)
     return replace(result, interval=Draws(value, mean_of_rows(resampled)).interval())

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.evaluate import Result, score
 from mapdiff.analysis.shown import Shown
-from mapdiff.backends import backend_names
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.messages import Finding
-from mapdiff.core.pipeline import Pipeline
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import Finding
 from mapdiff.doctor.notes import notes_on
+from mapdiff.evaluation import Evaluation
+from mapdiff.metrics.backends import backend_names
 from mapdiff.progress import track
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.signature import choices
@@ -104,18 +104,18 @@ def compare(
     """
     asked = resolve_all(protocols or ("coco" if backends else None), data.geometry)
     rows = [row for named in asked for row in with_each_backend(named)] if backends else asked
-    pipeline = Pipeline(data)
-    results = [score(pipeline, named) for named in track(rows, "Scoring")]
+    evaluation = Evaluation(data)
+    results = [score(evaluation, named) for named in track(rows, "Scoring")]
     if interval:
         from mapdiff.analysis.bootstrap import with_interval
 
-        results = [with_interval(pipeline, result, resamples, seed) for result in results]
-    findings = [*notes_on(pipeline, rows), *(f for result in results for f in result.findings)]
+        results = [with_interval(evaluation, result, resamples, seed) for result in results]
+    findings = [*notes_on(evaluation, rows), *(f for result in results for f in result.findings)]
     verification = None
     if verify:
         from mapdiff.analysis.verify import verify_protocols
 
-        verification = verify_protocols(pipeline, rows, chosen=bool(protocols))
+        verification = verify_protocols(evaluation, rows, chosen=bool(protocols))
         findings += verification.findings
     return Comparison(str(data), results, tuple(dict.fromkeys(findings)), verification)
 

@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
-from mapdiff.backends import by_class, find_backend
-from mapdiff.core.arrays import Floats
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.messages import Finding
-from mapdiff.core.metric_names import headline
-from mapdiff.core.metrics import ByClass, by_threshold, mean_over_classes
-from mapdiff.core.pipeline import ANY_SIZE, Pipeline
-from mapdiff.core.protocol import Protocol
+from mapdiff.data.arrays import Floats
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import Finding
+from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.metrics.backends import by_class, find_backend
+from mapdiff.metrics.metrics import ByClass, by_threshold, mean_over_classes
+from mapdiff.metrics.names import headline
 from mapdiff.protocols import Named, Spec, resolve
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import signature
 from mapdiff.render.document import Document
 from mapdiff.render.results import results_document
@@ -94,16 +94,18 @@ class Result(Shown):
 
 def evaluate(data: Dataset, protocol: Spec = "coco") -> Result:
     """Score the data under a preset, a preset with overrides, a signature or a Protocol."""
-    return score(Pipeline(data), protocol)
+    return score(Evaluation(data), protocol)
 
 
-def ap_by_threshold(pipeline: Pipeline, protocol: Protocol) -> Floats:
+def ap_by_threshold(evaluation: Evaluation, protocol: Protocol) -> Floats:
     """Thresholds down, classes across."""
-    curves = pipeline.curves(protocol, ANY_SIZE, 0)
+    curves = evaluation.curves(protocol, ANY_SIZE, 0)
     return by_threshold(find_backend(protocol.backend)(curves, protocol.tail), curves, protocol)
 
 
-def score(pipeline: Pipeline, protocol: Spec) -> Result:
-    named = resolve(protocol, pipeline.data.geometry)
-    values = by_class(pipeline, named.protocol)
-    return Result(named, pipeline.data.classes, values, (*pipeline.data.findings, *named.findings))
+def score(evaluation: Evaluation, protocol: Spec) -> Result:
+    named = resolve(protocol, evaluation.data.geometry)
+    values = by_class(evaluation, named.protocol)
+    return Result(
+        named, evaluation.data.classes, values, (*evaluation.data.findings, *named.findings)
+    )

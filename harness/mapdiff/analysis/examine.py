@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.messages import Finding
-from mapdiff.core.pipeline import Pipeline
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import Finding
 from mapdiff.doctor.notes import notes_on
+from mapdiff.evaluation import Evaluation
 from mapdiff.protocols import Spec, resolve
 from mapdiff.render.document import Document, Findings, Text
 
@@ -44,6 +44,6 @@ class Examination(Shown):
 def examine(data: Dataset, protocol: Spec = "coco") -> Examination:
     """The findings, the largest first. Mistakes have already stopped `load`."""
     named = resolve(protocol, data.geometry)
-    notes = notes_on(Pipeline(data), [named], sized=bool(len(data.detections)))
+    notes = notes_on(Evaluation(data), [named], sized=bool(len(data.detections)))
     findings = sorted([*notes, *data.findings, *named.findings], key=lambda f: -abs(f.delta or 0))
     return Examination(str(data), named.name, findings)

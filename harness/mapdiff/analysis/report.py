@@ -7,36 +7,36 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapdiff.analysis import examples
 from mapdiff.analysis.bootstrap import Draws, mean_of_rows, resample
 from mapdiff.analysis.compare import Comparison
-from mapdiff.analysis.confusion import Confusion, confusion_with
-from mapdiff.analysis.diagnosis import diagnose
-from mapdiff.analysis.errors import Errors, errors_with
-from mapdiff.analysis.evaluate import Result, ap_by_threshold, score
-from mapdiff.analysis.explain import Explanation, explain_with
-from mapdiff.analysis.operating import (
+from mapdiff.analysis.errors import examples
+from mapdiff.analysis.errors.confusion import Confusion, confusion_with
+from mapdiff.analysis.errors.diagnosis import diagnose
+from mapdiff.analysis.errors.errors import Errors, errors_with
+from mapdiff.analysis.errors.operating import (
     Calibration,
     Goal,
     OperatingPoints,
     calibration_of,
     operating_points_with,
 )
+from mapdiff.analysis.evaluate import Result, ap_by_threshold, score
+from mapdiff.analysis.explain.explain import Explanation, explain_with
 from mapdiff.analysis.shown import Shown
-from mapdiff.backends import by_class
-from mapdiff.core.arrays import Floats
-from mapdiff.core.curves import Curves
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.matches import at_lowest_threshold
-from mapdiff.core.messages import Finding
-from mapdiff.core.metrics import mean_over_classes
-from mapdiff.core.pipeline import ANY_SIZE, Pipeline
+from mapdiff.data.arrays import Floats
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import Finding
 from mapdiff.doctor.notes import notes_on
+from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.io.writing import write_files
+from mapdiff.matching.matches import at_lowest_threshold
+from mapdiff.metrics.backends import by_class
+from mapdiff.metrics.curves import Curves
+from mapdiff.metrics.metrics import mean_over_classes
 from mapdiff.progress import track
 from mapdiff.protocols import Spec, resolve_all
 from mapdiff.protocols.presets import TEN
 from mapdiff.render.document import Cell, Document, Findings, Items, Table
-from mapdiff.writing import write_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,35 +110,35 @@ def report(
     costs: tuple[float, float] | None = None,
 ) -> Report:
     """The goal is that of `operating_points`."""
-    rows, pipeline = resolve_all(protocols, data.geometry), Pipeline(data)
+    rows, evaluation = resolve_all(protocols, data.geometry), Evaluation(data)
     steps, lead = track(range(6), "Analysing"), rows[0].protocol
     next(steps)
-    results = [score(pipeline, named) for named in rows]
+    results = [score(evaluation, named) for named in rows]
     findings = [
-        *notes_on(pipeline, rows, sized=True),
+        *notes_on(evaluation, rows, sized=True),
         *(f for result in results for f in result.findings),
     ]
     comparison = Comparison(str(data), results, tuple(dict.fromkeys(findings)))
-    operating = operating_points_with(pipeline, rows[0], Goal(precision, recall, costs))
+    operating = operating_points_with(evaluation, rows[0], Goal(precision, recall, costs))
     next(steps)
-    errors = errors_with(pipeline, rows[0])
+    errors = errors_with(evaluation, rows[0])
     next(steps)
     gap = comparison.widest_gap()
-    explanation = gap and explain_with(pipeline, gap[0].named, gap[1].named, gap[2])
+    explanation = gap and explain_with(evaluation, gap[0].named, gap[1].named, gap[2])
     next(steps)
-    curves = pipeline.curves(at_lowest_threshold(lead), ANY_SIZE, 0)
-    classes = class_table(pipeline, results[0], curves, operating)
+    curves = evaluation.curves(at_lowest_threshold(lead), ANY_SIZE, 0)
+    classes = class_table(evaluation, results[0], curves, operating)
     next(steps)
-    sizes = by_class(pipeline, replace(lead, extras=("sizes",)))
+    sizes = by_class(evaluation, replace(lead, extras=("sizes",)))
     by_size = {
         name: mean_over_classes(sizes[f"AP{name[0]}"]) for name in ("small", "medium", "large")
     }
     sweeps = {row.name: replace(row.protocol, iou=TEN, class_iou=()) for row in rows}
     by_iou = {
-        name: mean_of_rows(ap_by_threshold(pipeline, rules)) for name, rules in sweeps.items()
+        name: mean_of_rows(ap_by_threshold(evaluation, rules)) for name, rules in sweeps.items()
     }
     next(steps)
-    disputed, count = examples.disputed(pipeline, rows)
+    disputed, count = examples.disputed(evaluation, rows)
     shown = {
         "false_positives": examples.worst_false_positives(data, errors),
         "misses": examples.worst_misses(errors),
@@ -151,7 +151,7 @@ def report(
         explanation=explanation,
         findings=list(comparison.findings),
         errors=errors,
-        confusion=confusion_with(pipeline, lead, errors.matches),
+        confusion=confusion_with(evaluation, lead, errors.matches),
         operating=operating,
         calibration=calibration_of(operating.pooled),
         curves=curves,
@@ -164,11 +164,11 @@ def report(
 
 
 def class_table(
-    pipeline: Pipeline, result: Result, curves: Curves, operating: OperatingPoints
+    evaluation: Evaluation, result: Result, curves: Curves, operating: OperatingPoints
 ) -> Table:
     """The classes that have objects, worst first."""
     (draws,), values = (
-        resample([pipeline], result.conventions, RESAMPLES, 0),
+        resample([evaluation], result.conventions, RESAMPLES, 0),
         result.by_class[result.headline],
     )
     others = [

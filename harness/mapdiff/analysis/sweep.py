@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
-from mapdiff.backends import headline_value
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.messages import Finding
-from mapdiff.core.metric_names import headline
-from mapdiff.core.pipeline import Pipeline
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import Finding
+from mapdiff.evaluation import Evaluation
+from mapdiff.metrics.backends import headline_value
+from mapdiff.metrics.names import headline
 from mapdiff.progress import track
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.signature import signature
@@ -92,13 +92,13 @@ def sweep_over(
     )
     values: list[list[list[float | None]]] = [[] for _ in rows]
     for data in track(list(datasets.values()), "Sweeping"):
-        pipeline = Pipeline(data)
+        evaluation = Evaluation(data)
         for grid, named in zip(values, rows, strict=True):
             grid.append(
                 [
-                    headline_value(pipeline, replace(named.protocol, min_score=floor))
+                    headline_value(evaluation, replace(named.protocol, min_score=floor))
                     for floor in floors
                 ]
             )
-            pipeline.forget_curves()
+            evaluation.forget_curves()
     return Sweep(rows, list(datasets), floors, values, data.findings)

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 from mapdiff.analysis.evaluate import Metrics, score
 from mapdiff.analysis.shown import Shown
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.messages import Finding
-from mapdiff.core.pipeline import Pipeline
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import Finding
+from mapdiff.evaluation import Evaluation
+from mapdiff.io.to_coco import for_a_tool
 from mapdiff.progress import track
 from mapdiff.protocols import Named, resolve
 from mapdiff.protocols.catalogue import BY_NAME
-from mapdiff.readers.to_coco import for_a_tool
 from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
 from mapdiff.render.document import Document
 from mapdiff.render.verification import verification_document
@@ -54,16 +54,18 @@ class Verification(Shown):
         return verification_document(self)
 
 
-def verify_protocols(pipeline: Pipeline, rows: list[Named], chosen: bool) -> Verification:
+def verify_protocols(evaluation: Evaluation, rows: list[Named], chosen: bool) -> Verification:
     """A release that only a default row names is run if it is at hand, and not asked for."""
-    wanted = [Reference(tool) for tool in usual_tools(pipeline.data)]
-    geometry = pipeline.data.geometry
+    wanted = [Reference(tool) for tool in usual_tools(evaluation.data)]
+    geometry = evaluation.data.geometry
     for row in rows:
         if row.tool and row.tool.runs_live:
             reference = Reference(row.tool.name, row.release)
             wanted += [reference] * (chosen or not reference.is_missing)
     references = list({(ref.tool, ref.cached): ref for ref in wanted}.values())
-    checks = [run_check(pipeline, ref) for ref in track(references, "Running real tools", delay=0)]
+    checks = [
+        run_check(evaluation, ref) for ref in track(references, "Running real tools", delay=0)
+    ]
     held = [
         resolve(check.protocol, geometry) for check in checks if check.protocol and check.metrics
     ]
@@ -71,25 +73,27 @@ def verify_protocols(pipeline: Pipeline, rows: list[Named], chosen: bool) -> Ver
 
     def is_covered(row: Named) -> bool:
         if row.name == "coco" and any(named.tool == BY_NAME["pycocotools"] for named in held):
-            return score(pipeline, row).metrics == score(pipeline, "pycocotools").metrics
+            return score(evaluation, row).metrics == score(evaluation, "pycocotools").metrics
         return row.protocol in covered
 
     unchecked = [row.name for row in rows if not is_covered(row)]
     return Verification(checks, unchecked, [f for named in held for f in named.findings])
 
 
-def run_check(pipeline: Pipeline, reference: Reference) -> Check:
+def run_check(evaluation: Evaluation, reference: Reference) -> Check:
     tool = reference.tool
     try:
         with reference:
-            named = resolve(f"{tool}@{reference.version}", pipeline.data.geometry)
-            answer = reference.evaluate(*for_a_tool(pipeline.data, named.protocol.ids != "unused"))
+            named = resolve(f"{tool}@{reference.version}", evaluation.data.geometry)
+            answer = reference.evaluate(
+                *for_a_tool(evaluation.data, named.protocol.ids != "unused")
+            )
     except NotInstalled as missing:
         return Check(tool, "not-installed", notes=[str(missing)])
     except ToolFailed as failure:
         return Check(tool, "failed", notes=[str(failure)])
 
-    ours = score(pipeline, named).metrics
+    ours = score(evaluation, named).metrics
     tolerance = 1e-6 if named.tool and named.tool.float32 else 1e-9
     distance = distance_between(answer.metrics, ours)
     status: Literal["agrees", "open-tie", "differs"] = (

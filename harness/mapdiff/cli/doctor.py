@@ -8,7 +8,7 @@ import click
 
 import mapdiff
 from mapdiff.cli.options import emit, format_options, input_options, present
-from mapdiff.core.messages import InputError
+from mapdiff.data.messages import InputError
 from mapdiff.render.document import Findings, Text
 
 
@@ -39,7 +39,7 @@ def convert(gt: str, dt: str | None, out: str, form: str | None, **reading: Any)
     """Write GT, and DT if given, as COCO files that pycocotools reads right."""
     import msgspec
 
-    from mapdiff.writing import write_files
+    from mapdiff.io.writing import write_files
 
     data = mapdiff.load(gt, dt or (), **reading)
     parts = dict(zip(["gt.json", "dt.json"][: 1 + bool(dt)], mapdiff.to_coco(data), strict=False))

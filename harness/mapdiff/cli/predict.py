@@ -16,7 +16,7 @@ from mapdiff.cli.options import (
     protocol_option,
     resolved,
 )
-from mapdiff.core.messages import InputError
+from mapdiff.data.messages import InputError
 
 SHARE = click.FloatRange(0, 1)
 MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".onnx", ".pt", ".npz")

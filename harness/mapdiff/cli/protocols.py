@@ -13,10 +13,10 @@ from mapdiff.cli.options import emit, format_options
 @format_options()
 def protocols(names: tuple[str, ...], conventions: bool, form: str | None) -> None:
     """List the presets, or set the conventions of the protocols P side by side."""
-    from mapdiff.core.protocol import CONVENTIONS
     from mapdiff.protocols import Named, resolve
     from mapdiff.protocols.catalogue import preset_names
     from mapdiff.protocols.presets import TOOLS
+    from mapdiff.protocols.protocol import CONVENTIONS
     from mapdiff.protocols.signature import accepted, signature, spell
     from mapdiff.render import catalogue
 

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from mapdiff import progress
-from mapdiff.core.messages import InputError
+from mapdiff.data.messages import InputError
 from mapdiff.render.document import printable
 
 INTERRUPTED = 130

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mapdiff.backends import BUILT_IN
-from mapdiff.core.protocol import CONVENTIONS, SHAPE_MEASURES, Cap, Protocol
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.observation import Observation, observe
 from mapdiff.divergence.probes import all_probes
 from mapdiff.divergence.scene import Gap, Scene
+from mapdiff.metrics.backends import BUILT_IN
+from mapdiff.protocols.protocol import CONVENTIONS, SHAPE_MEASURES, Cap, Protocol
 from mapdiff.protocols.signature import choices, differences, spell
 
 USUAL: dict[str, list[Any]] = {

@@ -5,9 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from mapdiff.analysis.evaluate import Metrics
-from mapdiff.core.messages import InputError
-from mapdiff.core.metric_names import metric_called
-from mapdiff.core.protocol import Protocol
+from mapdiff.data.messages import InputError
 from mapdiff.divergence.blame import responsible
 from mapdiff.divergence.divergence import Divergence
 from mapdiff.divergence.evaluators import Evaluator, Side, evaluator
@@ -15,6 +13,8 @@ from mapdiff.divergence.probes import PERFECT, all_probes
 from mapdiff.divergence.scene import FEATURES, Feature, Gap, Scene
 from mapdiff.divergence.search import Stop, explore
 from mapdiff.divergence.shrink import shrink
+from mapdiff.metrics.names import metric_called
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.reference import ToolFailed
 
 SHRINKING_SECONDS = 4

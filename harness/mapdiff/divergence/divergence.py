@@ -8,14 +8,14 @@ from pprint import pformat
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
-from mapdiff.core.messages import counted
-from mapdiff.core.protocol import CONVENTIONS
+from mapdiff.data.messages import counted
 from mapdiff.divergence.blame import Cause
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.scene import Gap, Scene
+from mapdiff.io.writing import write_files
+from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.render.document import Document, Items, Table, Text
 from mapdiff.render.scenes import scene_table
-from mapdiff.writing import write_files
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -19,12 +19,12 @@ from typing import Any
 import numpy as np
 
 from mapdiff.analysis.evaluate import Metrics, evaluate
-from mapdiff.core.messages import InputError
-from mapdiff.core.metric_names import metric_called
-from mapdiff.core.protocol import Protocol
+from mapdiff.data.messages import InputError
+from mapdiff.io.to_coco import Json
 from mapdiff.loading import load
+from mapdiff.metrics.names import metric_called
 from mapdiff.protocols import Named, Spec, resolve
-from mapdiff.readers.to_coco import Json
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
 
 Function = Callable[[Json, list[Json]], Any]

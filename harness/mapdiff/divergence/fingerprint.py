@@ -5,9 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown
-from mapdiff.core.messages import InputError, counted
-from mapdiff.core.metric_names import headline, threshold_of
-from mapdiff.core.protocol import CONVENTIONS, SHAPE_MEASURES, Protocol
+from mapdiff.data.messages import InputError, counted
 from mapdiff.divergence.blame import neighbours
 from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
 from mapdiff.divergence.divergence import Divergence
@@ -17,8 +15,10 @@ from mapdiff.divergence.observation import Observation, is_plain_ap, observe
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.divergence.search import Stop, explore
 from mapdiff.divergence.shrink import shrink
+from mapdiff.metrics.names import headline, threshold_of
 from mapdiff.protocols import Named, all_presets
 from mapdiff.protocols.presets import TEN
+from mapdiff.protocols.protocol import CONVENTIONS, SHAPE_MEASURES, Protocol
 from mapdiff.protocols.signature import differences, overrides, signature, spell
 from mapdiff.render.document import Document, Items, Table, Text
 

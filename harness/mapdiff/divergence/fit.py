@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from mapdiff.core.protocol import Cap, Protocol
 from mapdiff.divergence.blame import neighbours, values_of
 from mapdiff.divergence.observation import Observation
 from mapdiff.divergence.probes import buried, probes, scored
 from mapdiff.divergence.scene import Scene
+from mapdiff.protocols.protocol import Cap, Protocol
 from mapdiff.protocols.signature import differences
 
 Observe = Callable[[Scene], Observation | None]

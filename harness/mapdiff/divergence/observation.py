@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from mapdiff.analysis.evaluate import Metrics, score
-from mapdiff.core.metric_names import threshold_of
-from mapdiff.core.pipeline import Pipeline
-from mapdiff.core.protocol import Protocol
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.scene import Scene
+from mapdiff.evaluation import Evaluation
 from mapdiff.loading import load
+from mapdiff.metrics.names import threshold_of
 from mapdiff.protocols import Named
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.reference import ToolFailed
 
 
@@ -23,13 +23,13 @@ class Observation:
     tolerance: float = 1e-6
 
     @cached_property
-    def pipeline(self) -> Pipeline:
-        return Pipeline(load(*self.scene.to_coco(), as_is=True))
+    def evaluation(self) -> Evaluation:
+        return Evaluation(load(*self.scene.to_coco(), as_is=True))
 
     def under(self, protocol: Protocol) -> Metrics:
         if all(map(is_plain_ap, self.metrics)):
             protocol = replace(protocol, extras=())
-        return score(self.pipeline, Named("", protocol)).metrics
+        return score(self.evaluation, Named("", protocol)).metrics
 
     def fits(self, protocol: Protocol) -> bool:
         """Where the protocol finds no object to count, anything does."""
@@ -45,9 +45,9 @@ class Observation:
 
     def hinges_on(self, protocol: Protocol) -> set[str]:
         """Conventions that a tool may leave to its sort or its caller, and that this scene feels."""
-        detections = self.pipeline.detections(protocol)
-        images = self.pipeline.image_ranges[0]
-        pairs = self.pipeline.pairs(protocol, images, protocol.iou[0] * 0.999)
+        detections = self.evaluation.detections(protocol)
+        images = self.evaluation.image_ranges[0]
+        pairs = self.evaluation.pairs(protocol, images, protocol.iou[0] * 0.999)
         overlaps = np.sort(pairs.detection * 2 + pairs.overlap)
         on_threshold = (np.abs(pairs.overlap[:, None] - protocol.iou) < 1e-5).any()
         felt = {

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from mapdiff.backends import find_backend
-from mapdiff.core.metric_names import threshold_of
-from mapdiff.core.pipeline import ANY_SIZE, Pipeline
 from mapdiff.divergence.scene import SIDE, Detection, Object, Scene
+from mapdiff.evaluation import ANY_SIZE, Evaluation
 from mapdiff.loading import load
+from mapdiff.metrics.backends import find_backend
+from mapdiff.metrics.names import threshold_of
 from mapdiff.render.curve_plots import draw_area
 from mapdiff.render.figures import BLUE, GREEN, ORANGE, RED, Plot, as_text, new_plot
 from mapdiff.render.scenes import remarks
@@ -88,14 +88,14 @@ def caption(stack: list[Object | Detection], with_class: bool) -> str:
 def draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
     """Of the class and the threshold at which the sides are farthest apart."""
     assert case.scene and case.gap
-    pipeline = Pipeline(load(*case.scene.to_coco(), as_is=True))
-    classes = len(pipeline.data.classes)
+    evaluation = Evaluation(load(*case.scene.to_coco(), as_is=True))
+    classes = len(evaluation.data.classes)
     protocols = [side.protocol and replace(side.protocol, extras=()) for side in (case.a, case.b)]
     known = [protocol for protocol in protocols if protocol]
     thresholds = sorted(set.intersection(*(set(p.iou) for p in known))) if known else []
     thresholds = [t for t in thresholds if threshold_of(case.gap.metric) in (None, t)]
     places = [(threshold, label) for threshold in thresholds for label in range(classes)]
-    curves = {p: pipeline.curves(p, ANY_SIZE, 0) for p in known}
+    curves = {p: evaluation.curves(p, ANY_SIZE, 0) for p in known}
     index = {p: [p.iou.index(t) * classes + label for t, label in places] for p in known}
     ap = [find_backend(p.backend)(curves[p], p.tail)[index[p]] for p in known]
     has_objects = np.any([curves[p].objects[index[p]] > 0 for p in known], axis=0)

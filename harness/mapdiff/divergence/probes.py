@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from mapdiff.core.protocol import Protocol
 from mapdiff.divergence.scene import FAR, SIDE, SQUARE, Box, Detection, Object, Scene
+from mapdiff.protocols.protocol import Protocol
 
 Probes = dict[tuple[str, ...], list[Scene]]  # by the conventions that they tell apart
 

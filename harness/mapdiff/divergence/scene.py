@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from mapdiff.readers.to_coco import Json
+from mapdiff.io.to_coco import Json
 
 Box = tuple[float, float, float, float]  # x, y, width, height
 Feature = Literal[

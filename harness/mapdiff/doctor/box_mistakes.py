@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from mapdiff.core.arrays import Floats
-from mapdiff.core.boxes import Boxes
-from mapdiff.core.dataset import BoxRows
-from mapdiff.core.evidence import MEETS, Sample
+from mapdiff.data.arrays import Floats
+from mapdiff.data.boxes import Boxes
+from mapdiff.data.dataset import BoxRows
 from mapdiff.doctor.mistake import Mistake
-from mapdiff.readers.box_readings import SPELLINGS, Reading
-from mapdiff.readers.sheet import Sheet, could_be_corners, in_fractions
+from mapdiff.io.box_readings import SPELLINGS, Reading
+from mapdiff.io.evidence import MEETS, Sample
+from mapdiff.io.sheet import Sheet, could_be_corners, in_fractions
 
 NETWORK_SIDES = sorted([*range(96, 2049, 32), 300, 600, 1333])
 CODES = {

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mapdiff.core.arrays import Ints
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.evidence import Sample, confident_sample
+from mapdiff.data.arrays import Ints
+from mapdiff.data.dataset import Dataset
 from mapdiff.doctor.mistake import Mistake
-from mapdiff.readers.join_classes import ClassJoin
-from mapdiff.readers.numberings import MEANINGS, has_ids, key_of, numbered
-from mapdiff.readers.sheet import Sheet
+from mapdiff.io.evidence import Sample, confident_sample
+from mapdiff.io.join_classes import ClassJoin
+from mapdiff.io.numberings import MEANINGS, has_ids, key_of, numbered
+from mapdiff.io.sheet import Sheet
 
 THOROUGH_PAIRS = 600_000
 

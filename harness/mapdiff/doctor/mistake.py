@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mapdiff.core.messages import InputError
+from mapdiff.data.messages import InputError
 
 
 class Mistake(NamedTuple):

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from mapdiff.backends import headline_value
-from mapdiff.core.arrays import run_starts
-from mapdiff.core.messages import Finding, counted, examples
-from mapdiff.core.metric_names import headline
-from mapdiff.core.pipeline import ANY_SIZE, Pipeline
-from mapdiff.core.protocol import Protocol
-from mapdiff.core.select import cap_of
+from mapdiff.data.arrays import run_starts
+from mapdiff.data.messages import Finding, counted, examples
 from mapdiff.doctor.quirks import quirks_of
+from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.matching.select import cap_of
+from mapdiff.metrics.backends import headline_value
+from mapdiff.metrics.names import headline
 from mapdiff.protocols import Named
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.render.document import Points, cell_text
 
 USUAL_FLOOR = 0.05  # detectors are evaluated at floors up to this
@@ -30,13 +30,13 @@ class Note:
     change: Callable[[], float | None] | None = None  # in the headline metric
 
 
-def notes_on(pipeline: Pipeline, rows: list[Named], sized: bool = False) -> list[Finding]:
+def notes_on(evaluation: Evaluation, rows: list[Named], sized: bool = False) -> list[Finding]:
     """With `sized`, each also says what it is worth, which takes another evaluation."""
     findings = []
     for note in [
-        *coverage(pipeline, rows),
-        *special_objects(pipeline, rows),
-        *odd_boxes(pipeline, rows),
+        *coverage(evaluation, rows),
+        *special_objects(evaluation, rows),
+        *odd_boxes(evaluation, rows),
     ]:
         delta = note.change() if sized and note.change else None
         size = (
@@ -46,7 +46,7 @@ def notes_on(pipeline: Pipeline, rows: list[Named], sized: bool = False) -> list
         )
         size = size.replace(" it by", f" {headline(rows[0].protocol)} by")
         findings.append(Finding(note.code, note.message + size, note.count, delta))
-    return [*quirks_of(pipeline, rows), *findings]
+    return [*quirks_of(evaluation, rows), *findings]
 
 
 def difference(after: float | None, before: float | None) -> float | None:
@@ -54,15 +54,17 @@ def difference(after: float | None, before: float | None) -> float | None:
 
 
 def switching(
-    pipeline: Pipeline, protocol: Protocol, **conventions: Any
+    evaluation: Evaluation, protocol: Protocol, **conventions: Any
 ) -> Callable[[], float | None]:
     other = replace(protocol, **conventions)
-    return lambda: difference(headline_value(pipeline, other), headline_value(pipeline, protocol))
+    return lambda: difference(
+        headline_value(evaluation, other), headline_value(evaluation, protocol)
+    )
 
 
-def coverage(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
+def coverage(evaluation: Evaluation, rows: list[Named]) -> Iterator[Note]:
     """Detections that are missing, or cut off."""
-    data, first = pipeline.data, rows[0].protocol
+    data, first = evaluation.data, rows[0].protocol
     objects, found = data.objects, data.detections
     if not len(objects):
         yield Note("no-objects", 0, "The ground truth has no objects, so AP is undefined.")
@@ -81,28 +83,28 @@ def coverage(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             f" ({examples(data.images.names[image] for image in bare[:4])}): all those count as missed.",
             "Leaving those images out",
             lambda: difference(
-                headline_value(Pipeline(covered), first), headline_value(pipeline, first)
+                headline_value(Evaluation(covered), first), headline_value(evaluation, first)
             ),
         )
-    if (floor := pipeline.facts.lowest_score) > USUAL_FLOOR * 1.5 and len(found) >= 20:
+    if (floor := evaluation.facts.lowest_score) > USUAL_FLOOR * 1.5 and len(found) >= 20:
         yield Note(
             "score-floor",
             len(found),
             f"No score of {len(found):,} is under {floor:.3g}, so the curves stop early. Papers save down to 0.001.",
             "Continuing the curves in a straight line",
-            switching(pipeline, replace(first, tail="drop"), tail="ramp"),
+            switching(evaluation, replace(first, tail="drop"), tail="ramp"),
         )
     for row in rows:
-        if over := over_the_cap(pipeline, row.protocol):
+        if over := over_the_cap(evaluation, row.protocol):
             scope = "image" + " and class" * (row.protocol.cap_per == "class")
-            cap = cap_of(row.protocol, pipeline.objects(row.protocol)[0])
+            cap = cap_of(row.protocol, evaluation.objects(row.protocol)[0])
             message = f"{row.name} keeps the best {cap} for each {scope}, which drops {counted(over, 'detection')}."
             yield Note(
                 "cap-reached",
                 over,
                 message,
                 "Lifting the cap",
-                switching(pipeline, row.protocol, cap=None),
+                switching(evaluation, row.protocol, cap=None),
             )
             break
     scores = found.score[:: len(found) // SCORES_SAMPLED + 1]
@@ -112,39 +114,40 @@ def coverage(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             len(found),
             f"{len(found):,} detections share {counted(distinct, 'score')}, so AP depends on the order of ties.",
             "Going from the worst order to the best",
-            lambda: tie_range(pipeline, first),
+            lambda: tie_range(evaluation, first),
         )
 
 
-def over_the_cap(pipeline: Pipeline, protocol: Protocol) -> int:
-    cap = cap_of(protocol, pipeline.objects(protocol)[0])
-    if cap is None or cap >= pipeline.facts.most_detections:
+def over_the_cap(evaluation: Evaluation, protocol: Protocol) -> int:
+    cap = cap_of(protocol, evaluation.objects(protocol)[0])
+    if cap is None or cap >= evaluation.facts.most_detections:
         return 0
     if protocol.cap_per == "image":
-        return int(np.maximum(np.bincount(pipeline.data.detections.image) - cap, 0).sum())
+        return int(np.maximum(np.bincount(evaluation.data.detections.image) - cap, 0).sum())
     return sum(
-        int((pipeline.queue(protocol, images).rank >= cap).sum())
-        for images in pipeline.image_ranges
+        int((evaluation.queue(protocol, images).rank >= cap).sum())
+        for images in evaluation.image_ranges
     )
 
 
-def tie_range(pipeline: Pipeline, protocol: Protocol) -> float | None:
+def tie_range(evaluation: Evaluation, protocol: Protocol) -> float | None:
     """Among equal scores, the detections that are hits at the most thresholds go last, or first."""
-    found = pipeline.data.detections
-    hit = pipeline.verdicts(protocol, ANY_SIZE)[0].by_detection(len(protocol.iou))[0]
+    found = evaluation.data.detections
+    hit = evaluation.verdicts(protocol, ANY_SIZE)[0].by_detection(len(protocol.iou))[0]
     level, nudge = np.unique(found.score, return_inverse=True)[1] + 1, np.log2(hit + 1) / 200
     datasets = (
-        replace(pipeline.data, detections=replace(found, score=level + n)) for n in (nudge, -nudge)
+        replace(evaluation.data, detections=replace(found, score=level + n))
+        for n in (nudge, -nudge)
     )
     return difference(
-        *(headline_value(Pipeline(data), replace(protocol, min_score=None)) for data in datasets)
+        *(headline_value(Evaluation(data), replace(protocol, min_score=None)) for data in datasets)
     )
 
 
-def special_objects(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
-    data, facts, first = pipeline.data, pipeline.facts, rows[0].protocol
+def special_objects(evaluation: Evaluation, rows: list[Named]) -> Iterator[Note]:
+    data, facts, first = evaluation.data, evaluation.facts, rows[0].protocol
     for row in [row for row in rows if row.protocol.difficult == "none" and facts.difficult][:1]:
-        removed = headline_value(pipeline, replace(row.protocol, difficult="removed"))
+        removed = headline_value(evaluation, replace(row.protocol, difficult="removed"))
         value = "none" if removed is None else f"{removed:.4f}"
         yield Note(
             "difficult",
@@ -152,7 +155,7 @@ def special_objects(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             f"{row.name} counts {counted(facts.difficult, 'difficult object')} like any other."
             f" With {row.name},difficult=removed its {headline(row.protocol)} is {value}.",
             "That",
-            switching(pipeline, row.protocol, difficult="removed"),
+            switching(evaluation, row.protocol, difficult="removed"),
         )
     flagged = int((data.objects.ignore & ~data.objects.crowd).sum())
     for row in [row for row in rows if row.protocol.ignore == "unused" and flagged][:1]:
@@ -162,7 +165,7 @@ def special_objects(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             flagged,
             message,
             "ignore=used",
-            switching(pipeline, row.protocol, ignore="used"),
+            switching(evaluation, row.protocol, ignore="used"),
         )
     if facts.crowds:
         message = f"{counted(facts.crowds, 'crowd region')}: COCO excuses detections there, and YOLO and VOC do not."
@@ -171,7 +174,7 @@ def special_objects(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             facts.crowds,
             message,
             "Not excusing them",
-            switching(pipeline, replace(first, crowd="ignore"), crowd="none"),
+            switching(evaluation, replace(first, crowd="ignore"), crowd="none"),
         )
     present, detected = (
         np.bincount(r.label, minlength=len(data.classes)) > 0
@@ -186,12 +189,12 @@ def special_objects(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             len(empty),
             f"Detections but no objects in {counted(len(empty), 'class')} ({names}): most evaluators leave those out.",
             "Counting them as 0",
-            lambda: -float(share) * (headline_value(pipeline, skipping) or 0),
+            lambda: -float(share) * (headline_value(evaluation, skipping) or 0),
         )
 
 
-def odd_boxes(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
-    data, facts, first = pipeline.data, pipeline.facts, rows[0].protocol
+def odd_boxes(evaluation: Evaluation, rows: list[Named]) -> Iterator[Note]:
+    data, facts, first = evaluation.data, evaluation.facts, rows[0].protocol
     if facts.duplicates:
         message = f"{counted(facts.duplicates, 'label')} with the class and box of another: Ultralytics merges those."
         yield Note(
@@ -199,7 +202,7 @@ def odd_boxes(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             facts.duplicates,
             message,
             "Merging",
-            switching(pipeline, replace(first, duplicates="keep"), duplicates="merge"),
+            switching(evaluation, replace(first, duplicates="keep"), duplicates="merge"),
         )
     if data.detections.boxes.sides.min(initial=0) < 0:
         count = int((data.detections.boxes.sides < 0).any(axis=0).sum())
@@ -209,7 +212,7 @@ def odd_boxes(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             count,
             message,
             "Dropping them",
-            switching(pipeline, first, degenerate="drop-detections"),
+            switching(evaluation, first, degenerate="drop-detections"),
         )
     if data.geometry != "box":
         return
@@ -224,7 +227,7 @@ def odd_boxes(pipeline: Pipeline, rows: list[Named]) -> Iterator[Note]:
             sum(outside),
             message,
             "Clipping",
-            switching(pipeline, replace(first, clip="no"), clip="yes"),
+            switching(evaluation, replace(first, clip="no"), clip="yes"),
         )
     for row in [row for row in rows if row.protocol.clip == "yes"][:1]:
         if unsized := int(np.isinf(data.images.size).any(axis=0).sum()):

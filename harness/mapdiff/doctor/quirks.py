@@ -6,46 +6,46 @@ from functools import partial
 
 import numpy as np
 
-from mapdiff.backends import headline_value
-from mapdiff.core.inert import Facts
-from mapdiff.core.lanes import POSSIBLE_AREA
-from mapdiff.core.messages import Finding, counted
-from mapdiff.core.metric_names import headline
-from mapdiff.core.pipeline import ANY_SIZE, Pipeline
-from mapdiff.core.protocol import Cap, Protocol
+from mapdiff.data.messages import Finding, counted
+from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.matching.inert import Facts
+from mapdiff.matching.lanes import POSSIBLE_AREA
+from mapdiff.metrics.backends import headline_value
+from mapdiff.metrics.names import headline
 from mapdiff.protocols import Named
 from mapdiff.protocols.presets import PYCOCOTOOLS
+from mapdiff.protocols.protocol import Cap, Protocol
 
 
-def quirks_of(pipeline: Pipeline, rows: list[Named]) -> Iterator[Finding]:
+def quirks_of(evaluation: Evaluation, rows: list[Named]) -> Iterator[Finding]:
     tools = [(row.tool.name, row) for row in rows if row.tool]
     for tool, row in tools:
-        if failure := failure_of(tool, pipeline, row.protocol):
+        if failure := failure_of(tool, evaluation, row.protocol):
             yield Finding("tool-fails", f"The real {tool} {failure}. This is what its rules imply.")
     for row in [row for tool, row in tools if tool in ("coco", "pycocotools")][:1]:
-        yield from pycocotools_faults(pipeline, row)
+        yield from pycocotools_faults(evaluation, row)
 
 
-def failure_of(tool: str, pipeline: Pipeline, protocol: Protocol) -> str | None:
-    if tool in ("pycocotools", "lvis") and not len(pipeline.data.detections):
+def failure_of(tool: str, evaluation: Evaluation, protocol: Protocol) -> str | None:
+    if tool in ("pycocotools", "lvis") and not len(evaluation.data.detections):
         return "raises an error on empty results"
     if tool == "pycocotools" and protocol.cap != Cap(100):
         return "prints an AP of -1 when the cap is not 100"
     if tool == "detectron2-voc12":
-        curves = pipeline.curves(protocol, ANY_SIZE, 0)
+        curves = evaluation.curves(protocol, ANY_SIZE, 0)
         if curves.ranked[curves.objects == 0].any():
             return "prints NaN, since a class has detections but no counted objects"
     if tool == "cartucho":
-        verdicts = pipeline.verdicts(protocol, ANY_SIZE)[0]
+        verdicts = evaluation.verdicts(protocol, ANY_SIZE)[0]
         excused = verdicts.place[verdicts.excused != 0]
         if np.isin(excused, verdicts.ranking.class_start).any():
             return "divides by zero, since a class's best detection is on a difficult object"
     return None
 
 
-def pycocotools_faults(pipeline: Pipeline, row: Named) -> Iterator[Finding]:
-    value = partial(headline_value, pipeline)
-    if reasons := list(traps(pipeline.facts)):
+def pycocotools_faults(evaluation: Evaluation, row: Named) -> Iterator[Finding]:
+    value = partial(headline_value, evaluation)
+    if reasons := list(traps(evaluation.facts)):
         faulty = value(
             replace(row.protocol, ids=PYCOCOTOOLS.ids, degenerate=PYCOCOTOOLS.degenerate)
         )

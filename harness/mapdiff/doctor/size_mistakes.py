@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mapdiff.core.arrays import Flags, Floats, Ints
-from mapdiff.core.boxes import Boxes
-from mapdiff.core.evidence import MEETS, Sample
+from mapdiff.data.arrays import Flags, Floats, Ints
+from mapdiff.data.boxes import Boxes
 from mapdiff.doctor.box_mistakes import evidence, is_decisive
 from mapdiff.doctor.mistake import Mistake
+from mapdiff.io.evidence import MEETS, Sample
 
 USUAL_SIDES = sorted({*range(32, 4097, 32), *range(40, 4001, 40), 375, 500, 540, 1350, 3024, 3000})
 ADVICE = "--image-sizes takes the size of the original images, not the network's imgsz"

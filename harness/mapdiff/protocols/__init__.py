@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from mapdiff.backends import find_backend
-from mapdiff.core.messages import Finding, InputError
-from mapdiff.core.protocol import Protocol
-from mapdiff.core.shapes import PLURALS, Geometry
+from mapdiff.data.messages import Finding, InputError
+from mapdiff.data.shapes import PLURALS, Geometry
 from mapdiff.protocols.catalogue import find_preset, preset_names
 from mapdiff.protocols.presets import DEFAULTS, TOOLS, Tool
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import FORMAT, is_signature, signature, with_overrides
 
 
@@ -70,7 +69,6 @@ def resolve(spec: Spec, geometry: Geometry | None = None) -> Named:
         protocol = with_overrides(preset, overrides)
         name = ",".join([first, *overrides])
         named = Named(name, protocol, tool, release, protocol != preset, findings, geometry)
-    find_backend(named.protocol.backend)
     return named
 
 

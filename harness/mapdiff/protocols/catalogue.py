@@ -3,9 +3,9 @@
 import re
 from difflib import get_close_matches
 
-from mapdiff.core.messages import Finding, InputError
-from mapdiff.core.protocol import Protocol
+from mapdiff.data.messages import Finding, InputError
 from mapdiff.protocols.presets import TOOLS, Tool
+from mapdiff.protocols.protocol import Protocol
 
 BY_NAME = {tool.name: tool for tool in TOOLS}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from mapdiff.core.protocol import Cap, Protocol
+from mapdiff.protocols.protocol import Cap, Protocol
 from mapdiff.protocols.signature import stepped
 
 

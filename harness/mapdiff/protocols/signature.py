@@ -7,9 +7,9 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, get_args
 
-from mapdiff.core.lanes import MOST_LANES
-from mapdiff.core.messages import InputError
-from mapdiff.core.protocol import CONVENTIONS, Cap, Extra, Protocol, class_key
+from mapdiff.data.arrays import KEY_BITS as MOST_LANES
+from mapdiff.data.messages import InputError
+from mapdiff.protocols.protocol import CONVENTIONS, Cap, Extra, Protocol, class_key
 
 FORMAT = "v1"
 ALWAYS_SPELLED = ("iou", "match", "backend")

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
-from mapdiff.core.messages import InputError
+from mapdiff.data.messages import InputError
 
 
 def cache_folder() -> Path:

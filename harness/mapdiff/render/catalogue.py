@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from mapdiff.core.protocol import CONVENTIONS
 from mapdiff.protocols import Named
 from mapdiff.protocols.catalogue import preset_names
 from mapdiff.protocols.presets import TOOLS, Tool
+from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.protocols.signature import accepted, overrides, signature, spell
 from mapdiff.render.document import Cell, Document, Items, Table, Text
 

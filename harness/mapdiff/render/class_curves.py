@@ -5,9 +5,9 @@ from html import escape
 
 import numpy as np
 
-from mapdiff.backends import find_backend
-from mapdiff.core.arrays import Floats
-from mapdiff.core.curves import Curve, Curves
+from mapdiff.data.arrays import Floats
+from mapdiff.metrics.backends import find_backend
+from mapdiff.metrics.curves import Curve, Curves
 from mapdiff.protocols import resolve_all
 from mapdiff.render.curve_plots import outline
 from mapdiff.render.document import printable

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from mapdiff.backends import coco101, voc11
-from mapdiff.core.arrays import Floats
-from mapdiff.core.curves import Curve
-from mapdiff.core.protocol import Protocol
+from mapdiff.data.arrays import Floats
+from mapdiff.metrics.backends import coco101, voc11
+from mapdiff.metrics.curves import Curve
+from mapdiff.protocols.protocol import Protocol
 
 LEVELS = {"coco101": coco101.LEVELS, "coco101-f32": coco101.LEVELS, "voc11": voc11.LEVELS}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mapdiff.core.messages import Finding
+from mapdiff.data.messages import Finding
 
 if TYPE_CHECKING:
     import pandas as pd

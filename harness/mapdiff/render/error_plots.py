@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mapdiff.core.arrays import Floats
-from mapdiff.core.curves import cuts_of
+from mapdiff.data.arrays import Floats
+from mapdiff.metrics.curves import cuts_of
 from mapdiff.protocols.presets import TEN
 from mapdiff.render.figures import DARK, GREY, Plot, as_text, colour_of, new_plot
 
 if TYPE_CHECKING:
-    from mapdiff.analysis.confusion import Confusion
-    from mapdiff.analysis.errors import Errors
-    from mapdiff.analysis.operating import Calibration, OperatingPoints
+    from mapdiff.analysis.errors.confusion import Confusion
+    from mapdiff.analysis.errors.errors import Errors
+    from mapdiff.analysis.errors.operating import Calibration, OperatingPoints
 
 SIZE = 4.8, 3.3
 MOST_CLASSES = 24

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mapdiff.render.document import Cell, Document, Findings, Items, Points, Table, Text, cell_text
 
 if TYPE_CHECKING:
-    from mapdiff.analysis.explain import Cause, Explanation
+    from mapdiff.analysis.explain.explain import Cause, Explanation
 
 BAR_WIDTH = 24
 FLIPS_SHOWN = 3

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
-from mapdiff.core.messages import InputError
+from mapdiff.data.messages import InputError
+from mapdiff.io.writing import write_files
 from mapdiff.render.document import printable
-from mapdiff.writing import write_files
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mapdiff.core.messages import counted
+from mapdiff.data.messages import counted
 from mapdiff.render.document import Cell, Document, Findings, Items, Points, Table, Text
 
 if TYPE_CHECKING:
-    from mapdiff.analysis.claims import Claim
-    from mapdiff.analysis.identify import Identification, Match
+    from mapdiff.analysis.identify.claims import Claim
+    from mapdiff.analysis.identify.identify import Identification, Match
 
 
 def matches_table(claims: Sequence["Claim"], matches: Sequence["Match"], title: str = "") -> Table:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from mapdiff.render.document import Cell, Document, Findings, Items, Points, Table, Text, cell_text
 
 if TYPE_CHECKING:
-    from mapdiff.analysis.rank import Breakdown, Flip, Leaderboard, Place
+    from mapdiff.analysis.rank.rank import Breakdown, Flip, Leaderboard, Place
 
 CLASSES_SHOWN = 4  # at each end
 

@@ -11,9 +11,9 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from mapdiff import __version__
+from mapdiff.io.image_files import image_files
 from mapdiff.progress import track
 from mapdiff.protocols.presets import TEN
-from mapdiff.readers.image_files import image_files
 from mapdiff.render import class_curves
 from mapdiff.render.document import Findings, Table, printable
 from mapdiff.render.figures import COLOURS, SKY, YELLOW, Plot

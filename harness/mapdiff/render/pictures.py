@@ -9,14 +9,14 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
-from mapdiff.core.arrays import Floats
-from mapdiff.core.dataset import Dataset
-from mapdiff.core.messages import InputError
-from mapdiff.readers.image_files import open_image
+from mapdiff.data.arrays import Floats
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import InputError
+from mapdiff.io.image_files import open_image
 from mapdiff.render.figures import SKY, YELLOW
 
 if TYPE_CHECKING:
-    from mapdiff.analysis.examples import Example
+    from mapdiff.analysis.errors.examples import Example
 
 WIDTH, HEIGHT = 400, 300
 CANVAS, OUTSIDE = "#5c6470", "#30343b"

@@ -10,8 +10,8 @@ from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
 
 if TYPE_CHECKING:
     from mapdiff.analysis.evaluate import Result
-    from mapdiff.analysis.identify import Identification
-    from mapdiff.analysis.rank import Leaderboard
+    from mapdiff.analysis.identify.identify import Identification
+    from mapdiff.analysis.rank.rank import Leaderboard
     from mapdiff.analysis.sweep import Sweep
 
 MOST_CLASSES = 40

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
-from mapdiff.core.messages import counted
+from mapdiff.data.messages import counted
 from mapdiff.render.document import (
     Cell,
     Document,
@@ -17,7 +17,7 @@ from mapdiff.render.document import (
 )
 
 if TYPE_CHECKING:
-    from mapdiff.tracking.check import Move, Outcome
+    from mapdiff.analysis.check.check import Move, Outcome
 
 MOST_ROWS = 20
 

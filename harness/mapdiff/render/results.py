@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mapdiff.core.messages import Finding
-from mapdiff.core.metric_names import threshold_of
+from mapdiff.data.messages import Finding
+from mapdiff.metrics.names import threshold_of
 from mapdiff.render.document import Cell, Document, Findings, Items, Points, Table, Text
 
 if TYPE_CHECKING:

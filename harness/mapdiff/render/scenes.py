@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from mapdiff.core.messages import counted
+from mapdiff.data.messages import counted
 from mapdiff.render.document import Cell, Document, Table, Text
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from mapdiff.render.explanation import levels_of
 from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
 
 if TYPE_CHECKING:
-    from mapdiff.analysis.explain import Explanation
+    from mapdiff.analysis.explain.explain import Explanation
 
 RISE, FALL = "#444444", "#aaaaaa"  # greys, since colours stand for protocols
 

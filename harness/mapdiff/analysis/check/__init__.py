@@ -1,0 +1,1 @@
+"""Guarding a metric against a stored baseline."""

@@ -1,0 +1,1 @@
+"""What kinds of mistakes a model makes."""

@@ -1,0 +1,1 @@
+"""The causes of the gap between two protocols."""

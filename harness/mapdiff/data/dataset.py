@@ -1,0 +1,133 @@
+"""Ground truth and detections as immutable columns, on one dense numbering of images and classes."""
+
+from collections.abc import Sequence, Sized
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mapdiff.data.arrays import Flags, Floats, Ints, sort_stably
+from mapdiff.data.attributes import Attributes
+from mapdiff.data.boxes import Boxes
+from mapdiff.data.messages import Finding, counted
+from mapdiff.data.reading import Reading
+from mapdiff.data.shapes import PLURALS, Geometry, Shapes
+
+Rows = TypeVar("Rows", bound="BoxRows")
+
+
+@dataclass(frozen=True, eq=False)
+class BoxRows:
+    """Row-aligned columns. `position` is a row's place in its source, which some tools go by."""
+
+    image: Ints
+    label: Ints
+    boxes: Boxes
+    position: Ints
+    shapes: Shapes | None = field(default=None, kw_only=True)  # what overlaps, if not the boxes
+
+    def __post_init__(self) -> None:
+        for column in vars(self).values():
+            if isinstance(column, np.ndarray):
+                column.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def __getitem__(self: Rows, rows: Ints | slice) -> Rows:
+        columns = {f.name: getattr(self, f.name) for f in fields(self)}
+        picked: dict[str, Any] = {
+            name: column.take(rows) if isinstance(column, Attributes) else column[rows]
+            for name, column in columns.items()
+            if column is not None
+        }
+        return replace(self, **picked)
+
+    def where(self: Rows, keep: Flags) -> Rows:
+        return self if keep.all() else self[np.flatnonzero(keep)]
+
+    def by_image(self: Rows) -> Rows:
+        """The rows in order of image, and as they stand within an image."""
+        ordered = (self.image[1:] >= self.image[:-1]).all()
+        return self if ordered else self[sort_stably(self.image)[1]]
+
+    def span(self, images: range) -> slice:
+        """The rows of consecutive images."""
+        return slice(*np.searchsorted(self.image, [images.start, images.stop]).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Objects(BoxRows):
+    area: Floats  # as annotated: it decides the size range, and may be a mask's
+    crowd: Flags
+    difficult: Flags
+    ignore: Flags
+    id: Ints  # the annotation id
+    last_with_id: Ints  # the position of the source's last annotation with that id
+    outline: Ints  # equal for boxes drawn around the same polygon; 0 for a plain box
+    attributes: Attributes = field(default_factory=Attributes, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(BoxRows):
+    score: Floats
+
+    @property
+    def area(self) -> Floats:
+        return (self.shapes or self.boxes).area
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    names: tuple[str, ...]
+    size: Floats  # two rows, width and height; infinite where unknown
+    ids: tuple[int, ...]  # the source's own if they are all whole numbers, or else from 1
+    id_rank: Ints  # place among the sorted ids as spelled, where "10" comes before "9"
+    attributes: Attributes = field(default_factory=Attributes)
+    files: Sequence[str | None] = ()  # where the labels' reader found each image, if it found any
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True, eq=False)
+class Federation:
+    """What a federated data set (LVIS, Open Images) says about its own coverage."""
+
+    listed: Flags  # by image: it names the classes that were checked on it
+    verified: Ints  # groups that were checked, besides those that have objects
+    partial: Ints  # groups in which some objects are not annotated
+    frequency: tuple[str, ...]  # by class: "r", "c", "f", or "" where not given
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """What every verb works on. Objects and detections are in order of image."""
+
+    images: Images
+    classes: tuple[str, ...]
+    class_ids: tuple[int, ...]
+    objects: Objects
+    detections: Detections
+    federation: Federation
+    findings: tuple[Finding, ...] = ()
+    geometry: Geometry = "box"
+    reading: Reading = Reading()
+    benchmark: str = ""  # the preset of the benchmark that the files belong to, such as "kitti"
+
+    def group(self, rows: BoxRows) -> Ints:
+        """One number for each image and class: matching never crosses groups."""
+        return rows.image * len(self.classes) + rows.label
+
+    def __str__(self) -> str:
+        parts: dict[str, Sized] = {
+            "image": self.images,
+            "class": self.classes,
+            "object": self.objects,
+            "detection": self.detections,
+        }
+        counts = ", ".join(counted(len(part), noun) for noun, part in parts.items())
+        return counts + f", as {PLURALS[self.geometry]}" * (self.geometry != "box")
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self}>"

@@ -1,0 +1,1 @@
+"""mapdiff inside other tools: training loops, clusters, pytest and models."""

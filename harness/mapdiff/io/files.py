@@ -1,0 +1,115 @@
+"""Files and folders, with errors that name them."""
+
+import gzip
+import io
+import os
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from mapdiff.data import limits
+from mapdiff.data.messages import InputError
+
+IMAGE_SUFFIXES = frozenset(
+    f".{name}"
+    for name in "avif bmp dng gif heic heif jfif jp2 jpeg jpg mpo pfm png tif tiff webp".split()
+)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError("not-found", f"{path} does not exist.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(
+            "truncated", f"{path} is a gzip file that is damaged or cut short."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            "unreadable", f"{path} cannot be read: {error.strerror or error}."
+        ) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        message = f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8."
+        raise InputError("encoding", message) from None
+
+
+def is_folder(path: Path) -> bool:
+    with reading(path):
+        status = path.stat()
+    if not (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
+        raise InputError("unreadable", f"{path} is a pipe or a device. Save it to a file first.")
+    return stat.S_ISDIR(status.st_mode)
+
+
+def blocks_of(path: Path, size: int) -> Iterator[bytes]:
+    """The content, unpacked if it is gzipped."""
+    with reading(path), path.open("rb") as file:
+        length, limit = os.fstat(file.fileno()).st_size, limits.FILE_BYTES
+        if length > limit:
+            raise InputError("limit", f"{path} is larger than the limit of {limit >> 30} GiB.")
+        if file.peek(2)[:2] != b"\x1f\x8b":
+            yield from iter(partial(file.read, min(size, length + 1)), b"")
+            return
+        total = 0
+        for block in iter(partial(gzip.GzipFile(fileobj=file).read, min(size, 1 << 24)), b""):
+            total += len(block)
+            if total > min(limit, max(file.tell() * limits.GZIP_RATIO, limits.GZIP_FREE_BYTES)):
+                most = f"{limits.GZIP_RATIO} times its size or {limit >> 30} GiB"
+                raise InputError("limit", f"{path} unpacks to more than the limit: {most}.")
+            yield block
+
+
+def opening_of(path: Path) -> bytes:
+    return next(blocks_of(path, 1 << 16), b"")
+
+
+def read_bytes(path: Path) -> bytes:
+    return b"".join(blocks_of(path, limits.FILE_BYTES))
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
+
+
+def plain_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def entries(folder: Path) -> list[os.DirEntry[str]]:
+    """By name, without the hidden files that operating systems leave."""
+    with reading(folder), os.scandir(folder) as found:
+        return sorted((e for e in found if not e.name.startswith(".")), key=lambda e: e.name)
+
+
+def files_in(folder: Path, *suffixes: str) -> list[Path]:
+    named = (entry for entry in entries(folder) if entry.name.lower().endswith(suffixes))
+    return [folder / entry.name for entry in named if not entry.is_dir()]
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in entries(folder) if entry.is_dir()]
+
+
+def folder_named(parent: Path, *names: str) -> Path | None:
+    """The folder `parent/name/name/...`, in any letter case."""
+    found = (folder for folder in folders_in(parent) if folder.name.lower() == names[0])
+    folder = next(found, None)
+    return folder_named(folder, *names[1:]) if folder and names[1:] else folder
+
+
+def base_name(name: str) -> str:
+    return name.replace("\\", "/").rpartition("/")[2].strip()
+
+
+def stem_of(name: str) -> str:
+    """An image's name without its folder and suffix. Other dots belong to the stem."""
+    base = base_name(name)
+    stem, dot, suffix = base.rpartition(".")
+    return stem if dot + suffix.lower() in IMAGE_SUFFIXES else base

@@ -1,0 +1,1 @@
+"""From a Dataset and a Protocol to a MatchTable."""

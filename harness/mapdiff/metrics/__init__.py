@@ -1,0 +1,1 @@
+"""From a MatchTable to numbers: curves, metrics and AP backends."""

@@ -1,7 +1,0 @@
-"""From a network's raw output to detections, as small NumPy functions, and the run that chains them."""
-
-from mapdiff.models.decode import Candidates, decode, decode_head, read_anchors
-from mapdiff.models.nms import nms
-from mapdiff.models.placement import Placement, placement
-
-__all__ = ["Candidates", "Placement", "decode", "decode_head", "nms", "placement", "read_anchors"]

@@ -1,1 +1,0 @@
-"""Watching a metric: baselines, checks of metric code, and evaluation in pieces."""

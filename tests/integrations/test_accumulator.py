@@ -1,0 +1,209 @@
+import pickle
+import random
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tests.core.test_against_oracle import mixtures
+
+import mapdiff
+from mapdiff.divergence.strategies import scenes
+from mapdiff.integrations import accumulator
+from mapdiff.protocols.presets import DEFAULTS
+from tests.support import CASES, ROOT, case, codes
+
+
+def per_image(dataset, results):
+    """Predictions and a target for each image."""
+
+    def columns(rows, image, **keys):
+        rows = [row for row in rows if row["image_id"] == image["id"]]
+        boxes = np.array([row["bbox"] for row in rows], float).reshape(-1, 4)
+        boxes[:, 2:] += boxes[:, :2]
+        values = {name: np.array([row.get(key, 0) for row in rows]) for name, key in keys.items()}
+        return {"boxes": boxes, "image_id": image["id"], **values}
+
+    flags = {name: name for name in ("iscrowd", "difficult", "ignore", "area")}
+    return [
+        (
+            columns(results, image, labels="category_id", scores="score"),
+            columns(dataset["annotations"], image, labels="category_id", **flags)
+            | {"size": (256, 256)},
+        )
+        for image in dataset["images"]
+    ]
+
+
+def fed(dataset, images, protocols=None):
+    metric = mapdiff.Accumulator({c["id"]: c["name"] for c in dataset["categories"]}, protocols)
+    for batch in images:
+        metric.update([found for found, _ in batch], [truth for _, truth in batch])
+    return metric
+
+
+def one_shot(dataset, images, protocols=None):
+    found, truth = zip(*images, strict=True)
+    data = mapdiff.load(truth, found, as_is=True)
+    names = {str(c["id"]): c["name"] for c in dataset["categories"]}
+    return [
+        {names[label]: values for label, values in result.per_class.items()}
+        for result in mapdiff.compare(data, protocols)
+    ]
+
+
+@settings(max_examples=300)
+@given(
+    scenes({"ties", "crowds", "difficult", "ignore", "negative", "many"}),
+    mixtures,
+    st.integers(0, 999),
+)
+def test_any_split_merged_in_any_order_is_exactly_the_one_shot_result(scene, protocol, seed):
+    dataset, results = scene.to_coco()
+    images, rng = per_image(dataset, results), random.Random(seed)
+    protocols = [
+        replace(protocol, score_tie="stable", class_iou=(), empty_classes="skip"),
+        "coco",
+        "ultralytics",
+    ]
+    expected = one_shot(dataset, images, protocols)
+    images += rng.sample(images, rng.randint(0, 1))  # as a sampler pads
+    rng.shuffle(images)
+    cut, other_cut = sorted(rng.randint(0, len(images)) for _ in range(2))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(accumulator, "WAITING_BOXES", rng.choice([0, 1000]))
+        parts = [
+            fed(dataset, [images[:cut], images[cut:other_cut]], protocols),
+            fed(dataset, [images[other_cut:]], protocols),
+        ]
+    rng.shuffle(parts)
+    merged = pickle.loads(pickle.dumps(parts[0])).merge(parts[1]).compute()
+    for result, by_class in zip(merged, expected, strict=True):
+        assert {name: result.per_class[name] for name in by_class} == by_class
+
+
+def test_batches_give_the_real_tools_values_and_reset_forgets_them():
+    dataset, results = case("random-crowds")
+    metric = fed(dataset, [[image] for image in per_image(dataset, results)])
+    for tool, row in (("pycocotools@2.0.11", "coco"), ("ultralytics@8.3.0", "ultralytics@8.3.0")):
+        expected = CASES["random-crowds"]["expected"][tool]["AP"]
+        assert metric.compute()[row].metrics["AP"] == pytest.approx(expected, abs=1e-9)
+    metric.reset()
+    assert metric.compute()["coco"].metrics["AP"] is None
+
+
+def test_it_keeps_no_boxes_and_counts_a_repeated_image_once():
+    box = {"boxes": np.array([[1234.5, 0, 2000, 10]]), "labels": [0]}
+    metric = mapdiff.Accumulator(["cat"], "coco")
+    metric.update([{**box, "scores": [0.5]}] * 2, [{**box, "image_id": "a.jpg"}] * 2)
+    assert np.float64(1234.5).tobytes() not in pickle.dumps(metric)
+    assert (metric.compute()[0].metrics["AP"], codes(metric.compute())) == (1, ["image-repeated"])
+
+
+def test_what_it_refuses():
+    found, truth = (
+        {"boxes": [[0, 0, 5, 5]], "labels": [0], "scores": [1]},
+        {"boxes": [[0, 0, 5, 5]], "labels": [0]},
+    )
+    metric = mapdiff.Accumulator(["cat"], "coco")
+    metric.update([found], [truth])
+    for call, words in (
+        (lambda: metric.merge(mapdiff.Accumulator(["cat"], "coco")), "needs an image_id"),
+        (lambda: metric.merge(mapdiff.Accumulator(["dog"], "coco")), "classes and protocols"),
+        (lambda: metric.update([found], [{**truth, "image_id": 1}]), "every target"),
+        (
+            lambda: metric.update([{**found, "labels": [1]}], [truth]),
+            r"predictions\[0\], box 0: the label 1",
+        ),
+        (lambda: metric.update([{**found, "scores": [np.nan]}], [truth]), "NaN"),
+    ):
+        with pytest.raises(mapdiff.InputError, match=words):
+            call()
+    assert metric.compute()[0].metrics["AP"] == 1
+
+
+RANK = """
+import pickle, sys
+import torch.distributed as dist
+from torch.utils.data import DistributedSampler
+from tests.integrations.test_accumulator import case, fed, per_image
+
+rank, folder = int(sys.argv[1]), sys.argv[2]
+dist.init_process_group("gloo", init_method=f"file://{folder}/store", rank=rank, world_size=2)
+dataset, results = case("random-1")
+images = per_image(dataset, results)
+images = images[: len(images) - 1 + len(images) % 2]  # an odd number, so that the sampler pads
+comparison = fed(dataset, [[images[index]] for index in DistributedSampler(images)]).compute()
+with open(f"{folder}/{rank}", "wb") as file:
+    pickle.dump((len(images), comparison), file)
+dist.destroy_process_group()
+"""
+
+
+def test_two_real_ranks_each_get_the_single_process_result(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    ranks = [
+        subprocess.Popen([sys.executable, "-c", RANK, str(rank), tmp_path], cwd=ROOT)
+        for rank in (0, 1)
+    ]
+    assert [rank.wait(120) for rank in ranks] == [0, 0]
+    dataset, results = case("random-1")
+    for rank in "01":
+        count, comparison = pickle.loads((tmp_path / rank).read_bytes())
+        expected = one_shot(dataset, per_image(dataset, results)[:count], DEFAULTS)
+        assert [result.per_class for result in comparison] == expected
+        assert codes(comparison) == ["image-repeated"]
+
+
+def test_the_ultralytics_callback_gives_what_the_validator_prints(tmp_path, monkeypatch):
+    """A real `val()`, with the untrained network's output replaced by the labels, jittered."""
+    import torch
+    from PIL import Image
+    from ultralytics import YOLO
+    from ultralytics.data import utils
+    from ultralytics.models.yolo.detect import DetectionValidator
+
+    rng = np.random.default_rng(0)
+    for kind in ("images", "labels"):
+        (tmp_path / kind).mkdir()
+    for index in range(12):
+        Image.new("RGB", (150 + 10 * index, 120)).save(tmp_path / f"images/{index}.png")
+        rows = [f"{rng.integers(2)} {x} {rng.uniform(0.3, 0.7)} 0.2 0.3\n" for x in (0.2, 0.5, 0.8)]
+        (tmp_path / f"labels/{index}.txt").write_text("".join(rows))
+    (tmp_path / "data.yaml").write_text(
+        f"path: {tmp_path}\ntrain: images\nval: images\nnames: [a, b]\n"
+    )
+
+    class Jittered(DetectionValidator):
+        def preprocess(self, batch):
+            self.batch = super().preprocess(batch)
+            return self.batch
+
+        def postprocess(self, outputs):
+            labels = [
+                self._prepare_batch(index, self.batch) for index in range(len(self.batch["img"]))
+            ]
+            noise = torch.tensor(rng.normal(0, 1.5, (len(labels), 3, 4))).float()
+            scores = torch.tensor(rng.random((len(labels), 3))).float().sort(descending=True)[0]
+            rows = zip(labels, noise, scores, strict=True)
+            return [
+                {"bboxes": own["bboxes"] + n, "cls": own["cls"], "conf": s} for own, n, s in rows
+            ]
+
+    monkeypatch.setattr(utils, "check_font", lambda *_: None)
+    model, seen = YOLO("yolov8n.yaml"), []
+    mapdiff.watch_ultralytics(model, ["ultralytics", "coco"], seen.append)
+    printed = model.val(
+        Jittered,
+        data=tmp_path / "data.yaml",
+        imgsz=96,
+        batch=4,
+        plots=False,
+        workers=0,
+        project=tmp_path,
+    )
+    assert 0.1 < printed.box.map < 0.9
+    assert seen[0]["ultralytics"].metrics["AP"] == pytest.approx(printed.box.map, abs=1e-9)

@@ -1,0 +1,123 @@
+import json
+
+import numpy as np
+import pytest
+
+import mapdiff
+from mapdiff.io import json_files
+from tests.support import FIXTURES, assert_close, clean_pair, codes, refusal
+
+CLEAN = json.loads((FIXTURES / "inputs/clean/case.json").read_text())["expect"]
+
+
+def assert_clean(*pair):
+    assert_close(mapdiff.evaluate(mapdiff.load(*pair)).metrics, CLEAN, 1e-11)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [{}, {"note": "a},{b"}, {"parts": [{"a": 1}, {"b": 2}]}, {"unused": float("nan")}],
+    ids=["flat", "cut in a string", "cut in a nested record", "NaN in an unused field"],
+)
+@pytest.mark.parametrize("indent", [None, 2])
+def test_results_read_in_chunks_lose_and_repeat_nothing(write, monkeypatch, extra, indent):
+    truth, found = clean_pair()
+    found[40:] = [{**extra, **row} for row in found[40:]]
+    write({"dt.json": json.dumps(found, indent=indent)})
+    monkeypatch.setattr(json_files, "CHUNK_BYTES", 50)
+    assert len(mapdiff.load(truth, "dt.json").detections) == len(found)
+    assert_clean(truth, "dt.json")
+
+
+def test_numbers_as_text_floats_and_numpy_values():
+    truth, found = clean_pair()
+    for row in found[::2]:
+        row.update(score=str(row["score"]), category_id=float(row["category_id"]))
+    for row in found[1::2]:
+        row.update(score=np.float64(row["score"]), bbox=np.array(row["bbox"]))
+        row.update(image_id=np.int64(row["image_id"]))
+    assert_clean(truth, found)
+
+
+def test_file_names_win_over_ids():
+    truth, found = clean_pair()
+    names = {image["id"]: image["file_name"] for image in truth["images"]}
+    other_id = dict(zip(names, reversed(names), strict=True))
+    rows = [
+        {**r, "image_id": other_id[r["image_id"]], "file_name": names[r["image_id"]]} for r in found
+    ]
+    assert_clean(truth, rows)
+
+
+def test_numeric_stems_that_are_also_ids_are_settled_by_the_boxes():
+    truth, found = clean_pair()
+    ids = [image["id"] for image in truth["images"]]
+    stem = dict(zip(ids, reversed(ids), strict=True))
+    for image in truth["images"]:
+        image["file_name"] = f"{stem[image['id']]:06}.jpg"
+    assert_clean(truth, found)
+    assert_clean(truth, [{**row, "image_id": stem[row["image_id"]]} for row in found])
+
+
+def test_text_ids_order_ties_as_numbers_but_pycocotools_sorts_them_as_text():
+    box = {"category_id": 1, "bbox": [0, 0, 10, 10]}
+    truth = {
+        "images": [{"id": "9"}, {"id": "10"}],
+        "categories": [{"id": 1}],
+        "annotations": [{"id": 1, "image_id": "9", **box}],
+    }
+    data = mapdiff.load(truth, [{"image_id": key, "score": 0.5, **box} for key in ("9", "10")])
+    comparison = mapdiff.compare(data, ["coco", "pycocotools"], verify=True)
+    # The hit first gives precision 1, and the hit second 1/2.
+    assert [result.metrics["AP"] for result in comparison] == [1.0, 0.5]
+    assert comparison.verification.checks[0].status == "agrees"
+    assert "pycocotools-differs" in codes(comparison)
+
+
+def test_two_categories_with_one_name_stay_apart():
+    truth, found = clean_pair()
+    for category in truth["categories"][:2]:
+        category["name"] = "same"
+    assert list(mapdiff.load(truth, found).classes[:2]) == ["same (id 1)", "same (id 2)"]
+    assert_clean(truth, found)
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "words"),
+    [
+        ("", "empty", "is empty"),
+        ('[{"image_id": 127, "category_id": 1, "bbox": [1, 2', "truncated", "cut short"),
+        ('[\n{"image_id": 127,, }]', "malformed", "line 2, column 18"),
+        ('[{"image_id": 127, "category_id": 1, "bbox": [1, 2, 3], "score": 1}]', "malformed", "[0].bbox"),
+        ('[{"image_id": 127, "category_id": 1, "bbox": [1, 2, 3, 4]}]', "malformed", "score"),
+        ('[{"image_id": 127, "category_id": 1, "bbox": [1, 2, 3, 4], "score": NaN}]', "not-finite", "NaN"),
+        ('[{"image_id": 1, "category_id": 1, "bbox": [1,Infinity,3,4], "score": 1}]', "not-finite", "inf"),
+        ("[" * 100_000, "limit", "nests deeper"),
+        (b"\x89PNG\r\n", "format", "is a picture"),
+    ],
+    ids=range(9),
+)  # fmt: skip
+def test_bad_results_are_named_with_their_place(write, text, code, words):
+    write({"dt.json": text})
+    error = refusal(clean_pair()[0], "dt.json")
+    assert error.code == code
+    assert "dt.json" in error.message
+    assert words in error.message
+
+
+def test_swapped_missing_and_contradictory_files():
+    truth, found = clean_pair()
+    assert refusal(found, truth).code == "swapped"
+    assert refusal(truth, truth).code == "no-scores"
+    assert refusal(truth, "absent.json").code == "not-found"
+    truth["images"].append({**truth["images"][0], "file_name": "another.jpg"})
+    assert refusal(truth, found).code == "id-repeated"
+
+
+def test_the_callers_data_is_left_alone_and_ours_cannot_be_changed():
+    pair = clean_pair()
+    data = mapdiff.load(*pair)
+    mapdiff.compare(data)
+    assert pair == clean_pair()
+    with pytest.raises(ValueError, match="read-only"):
+        data.detections.score[0] = 0

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import mapdiff
-from mapdiff.divergence.plot import plot_divergence
 from mapdiff.io.writing import write_files
 from mapdiff.protocols import all_presets
 from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 from mapdiff.protocols.signature import spell
+from mapdiff.render.divergence_plot import plot_divergence
 from mapdiff.render.document import Table
 from mapdiff.render.markup import markdown
 from mapdiff.render.scenes import scene_table

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.core.test_against_oracle import mixtures
 
 import mapdiff
-from mapdiff.cli.explain import model_names
+from mapdiff.cli.rank import model_names
 from mapdiff.divergence.probes import scene as scene_of
 from mapdiff.divergence.scene import FEATURES, SQUARE, Detection, Object
 from mapdiff.divergence.strategies import scenes

@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.evaluate import Result, score
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.doctor.notes import notes_on
@@ -15,14 +15,11 @@ from mapdiff.metrics.backends import backend_names
 from mapdiff.progress import track
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.signature import choices
-from mapdiff.render.document import Document, Text
-from mapdiff.render.results import results_document
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from mapdiff.analysis.verify import Verification
-    from mapdiff.render.figures import Plot
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +30,8 @@ class Comparison(Shown):
     results: list[Result]
     findings: tuple[Finding, ...]
     verification: "Verification | None" = None
+
+    views = Views(document="results.comparison_document", plot="plots.plot_comparison")
 
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results)
@@ -70,20 +69,6 @@ class Comparison(Shown):
         if per_class:
             return pd.concat([result.to_pandas() for result in self], keys=names)
         return pd.DataFrame([result.metrics for result in self], index=names, dtype=float)
-
-    def plot(self) -> "Plot":
-        """AP and AP50 under each protocol."""
-        from mapdiff.render.plots import plot_comparison
-
-        return plot_comparison(self.results)
-
-    def document(self, per_class: bool = False) -> Document:
-        checks = self.verification.document() if self.verification else []
-        return [
-            Text(self.about),
-            *results_document(self.results, self.findings, per_class),
-            *checks,
-        ]
 
 
 def compare(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
@@ -16,13 +16,10 @@ from mapdiff.metrics.names import headline
 from mapdiff.protocols import Named, Spec, resolve
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import signature
-from mapdiff.render.document import Document
-from mapdiff.render.results import results_document
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 Metrics = dict[str, float | None]
 
@@ -36,6 +33,8 @@ class Result(Shown):
     by_class: ByClass
     findings: tuple[Finding, ...]
     interval: tuple[float, float] | None = None  # 95%, of the headline metric, if asked for
+
+    views = Views(document="results.result_document", plot="plots.plot_classes")
 
     @property
     def protocol(self) -> str:
@@ -81,15 +80,6 @@ class Result(Shown):
         import pandas as pd
 
         return pd.DataFrame(self.by_class, index=pd.Index(self.classes, name="class"))
-
-    def plot(self) -> "Plot":
-        """The headline metric of the weakest classes."""
-        from mapdiff.render.plots import plot_classes
-
-        return plot_classes(self)
-
-    def document(self) -> Document:
-        return results_document([self], self.findings)
 
 
 def evaluate(data: Dataset, protocol: Spec = "coco") -> Result:

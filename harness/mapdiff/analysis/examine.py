@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.doctor.notes import notes_on
 from mapdiff.evaluation import Evaluation
 from mapdiff.protocols import Spec, resolve
-from mapdiff.render.document import Document, Findings, Text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,17 +20,10 @@ class Examination(Shown):
     protocol: str
     findings: list[Finding]
 
+    views = Views(document="examination.examination_document")
+
     def to_dict(self) -> dict[str, Any]:
         return {"findings": [finding.to_dict() for finding in self.findings]}
-
-    def document(self) -> Document:
-        verdict = (
-            f"Points are under {self.protocol}."
-            if any(f.delta is not None for f in self.findings)
-            else ""
-        )
-        verdict = verdict if self.findings else "Nothing to report."
-        return [Text(f"{self.about}. {verdict}"), Findings(self.findings).items()]
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd

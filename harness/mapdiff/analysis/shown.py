@@ -1,36 +1,55 @@
-"""What every verb's result can do: print itself, and show itself in a notebook."""
+"""What every verb's result can do: print itself, draw itself and show itself in a notebook.
+
+Results are plain values. This module is their one way to `mapdiff.render`, which it imports late.
+"""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
-
-from mapdiff.render.document import Document
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 if TYPE_CHECKING:
-    from mapdiff.render.figures import Plot
+    from mapdiff.render.document import Document, Table
+    from mapdiff.render.figures import Plot as Plot
+
+
+class Views(dict[str, str]):
+    """The function in `mapdiff.render` that makes each view of a result, as `module.function`.
+
+    Every result has a `document`. Most have a `plot`, and some a `table`.
+    """
 
 
 class Shown(ABC):
-    @abstractmethod
-    def document(self) -> Document: ...
+    """The base of results. A subclass names its views, and gives its values in `to_dict`."""
+
+    views: ClassVar[Views] = Views()
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """The values that `--json` prints."""
+
+    def _view(self, name: str, **options: object) -> object:
+        from mapdiff.render.dispatch import view
+
+        return view(self, name, **options)
+
+    def document(self, **options: object) -> "Document":
+        """The tables and sentences that the terminal, Markdown and HTML show."""
+        return cast("Document", self._view("document", **options))
+
+    def table(self) -> "Table":
+        """The main table, of a result that has one."""
+        return cast("Table", self._view("table"))
 
     def plot(self) -> "Plot":
-        raise NotImplementedError(f"A {type(self).__name__} has no plot.")
+        """A Matplotlib figure, which shows in a notebook and has a `save(file)` method."""
+        return cast("Plot", self._view("plot"))
 
     def to_markdown(self) -> str:
-        from mapdiff.render.markup import markdown
-
-        return markdown(self.document())
+        """What `--markdown` prints."""
+        return cast(str, self._view("markdown"))
 
     def __repr__(self) -> str:
-        from mapdiff.render.terminal import plain_text
-
-        return plain_text(self.document())
+        return cast(str, self._view("text"))
 
     def _repr_html_(self) -> str:
-        from mapdiff.render.markup import html
-
-        return html(self.document())
+        return cast(str, self._view("html"))

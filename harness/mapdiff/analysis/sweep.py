@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.evaluation import Evaluation
@@ -13,12 +13,10 @@ from mapdiff.metrics.names import headline
 from mapdiff.progress import track
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.signature import signature
-from mapdiff.render.document import Cell, Document, Findings, Table, Text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 CONFIDENCES = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5)
 
@@ -30,6 +28,10 @@ class Sweep(Shown):
     confidences: list[float]
     values: list[list[list[float | None]]]  # by protocol, NMS threshold and confidence
     findings: tuple[Finding, ...]
+
+    views = Views(
+        document="sweeps.sweep_document", table="sweeps.sweep_table", plot="plots.plot_sweep"
+    )
 
     def cells(self) -> list[dict[str, Any]]:
         return [
@@ -53,32 +55,10 @@ class Sweep(Shown):
             "findings": [f.to_dict() for f in self.findings],
         }
 
-    def table(self) -> Table:
-        has_nms = self.nms != [None]
-        rows: list[list[Cell]] = [
-            [f"{named.name} {headline(named.protocol)}" + f", NMS {iou}" * has_nms, *row]
-            for named, grid in zip(self.protocols, self.values, strict=True)
-            for iou, row in zip(self.nms, grid, strict=True)
-        ]
-        return Table(["", *(f"{floor:g}" for floor in self.confidences)], rows)
-
-    def document(self) -> Document:
-        return [
-            self.table(),
-            Text("Each column keeps the scores from its confidence up."),
-            Findings(self.findings),
-        ]
-
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
         return pd.DataFrame(self.cells())
-
-    def plot(self) -> "Plot":
-        """A heat map."""
-        from mapdiff.render.plots import plot_sweep
-
-        return plot_sweep(self)
 
 
 def sweep_over(

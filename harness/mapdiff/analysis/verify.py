@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from mapdiff.analysis.evaluate import Metrics, score
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.evaluation import Evaluation
@@ -13,8 +13,6 @@ from mapdiff.progress import track
 from mapdiff.protocols import Named, resolve
 from mapdiff.protocols.catalogue import BY_NAME
 from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
-from mapdiff.render.document import Document
-from mapdiff.render.verification import verification_document
 
 ALWAYS = ("pycocotools", "ultralytics")
 
@@ -43,15 +41,14 @@ class Verification(Shown):
     unchecked: list[str]  # protocols of the comparison that no tool which ran computes
     findings: list[Finding]
 
+    views = Views(document="verification.verification_document")
+
     @property
     def passed(self) -> bool:
         return all(check.status != "differs" for check in self.checks)
 
     def to_dict(self) -> dict[str, Any]:
         return {"references": [asdict(check) for check in self.checks], "unchecked": self.unchecked}
-
-    def document(self) -> Document:
-        return verification_document(self)
 
 
 def verify_protocols(evaluation: Evaluation, rows: list[Named], chosen: bool) -> Verification:

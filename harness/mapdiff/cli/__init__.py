@@ -9,17 +9,6 @@ from contextlib import suppress
 import click
 
 from mapdiff import __version__, forking
-from mapdiff.cli import (
-    check,
-    compare,
-    diverge,
-    doctor,
-    explain,
-    install,
-    predict,
-    protocols,
-    report,
-)
 from mapdiff.cli.running import Program
 
 
@@ -27,12 +16,6 @@ from mapdiff.cli.running import Program
 @click.version_option(__version__, prog_name="mapdiff")
 def main() -> None:
     """Score object detections under every evaluator's exact rules, side by side."""
-
-
-for module in (check, compare, diverge, doctor, explain, install, predict, protocols, report):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            main.add_command(command)
 
 
 def program() -> None:

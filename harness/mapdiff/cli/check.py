@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import mapdiff
+from mapdiff.cli.input_options import input_options
 from mapdiff.cli.options import (
     format_options,
-    input_options,
     present,
     protocol_option,
     resample_options,
@@ -41,9 +41,10 @@ def check(
 ) -> None:
     """Hold the values of GT and DT to a baseline. Exit 1 if one fell, or if the ruler changed."""
     named, settings = resolved(protocols), {name: reading.pop(name) for name in SETTINGS}
-    outcome = mapdiff.check(mapdiff.load(gt, dt, **reading), baseline, named, **settings)
+    data = mapdiff.load(gt, dt, **reading)
+    outcome = mapdiff.check(data, baseline, named, **settings)
     if form == "junit":
         click.echo(outcome.to_junit(), nl=False)
     else:
-        present(outcome, form)
+        present(outcome, form, reading=data.reading)
     sys.exit(not outcome.passed)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import mapdiff
+from mapdiff.cli.input_options import input_options
 from mapdiff.cli.options import (
     all_of,
     emit,
     format_options,
-    input_options,
     plot_option,
     protocol_options,
     resample_options,
@@ -75,8 +75,10 @@ def run(
     **reading: Any,
 ) -> None:
     named, settings = resolved(protocols, class_iou), {name: reading.pop(name) for name in SETTINGS}
+    data = None
     if not scheduler:
-        comparison = mapdiff.compare(mapdiff.load(gt, dt, **reading), named, **settings)
+        data = mapdiff.load(gt, dt, **reading)
+        comparison = mapdiff.compare(data, named, **settings)
     elif any(settings[name] for name in SETTINGS[:3]):
         raise click.UsageError("--scheduler goes without --backends, --verify and --interval.")
     else:
@@ -88,7 +90,12 @@ def run(
         print_csv(comparison, per_class)
     else:
         pointer = [] if form else explain_command(comparison, gt, dt, reading)
-        emit(form, lambda: [*comparison.document(per_class), *pointer], comparison.to_dict)
+        emit(
+            form,
+            lambda: [*comparison.document(per_class=per_class), *pointer],
+            comparison.to_dict,
+            data.reading if data else None,
+        )
     if comparison.verification and not comparison.verification.passed:
         sys.exit(1)
 

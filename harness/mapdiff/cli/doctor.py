@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 import mapdiff
-from mapdiff.cli.options import emit, format_options, input_options, present
+from mapdiff.cli.input_options import input_options
+from mapdiff.cli.options import emit, format_options, present
 from mapdiff.data.messages import InputError
 from mapdiff.render.document import Findings, Text
 
@@ -22,11 +23,12 @@ from mapdiff.render.document import Findings, Text
 @input_options
 def doctor(gt: str, dt: str | None, protocol: str, form: str | None, **reading: Any) -> None:
     """Check GT, and DT if given. A mistake exits 2; each finding comes with its size in points."""
-    examination = mapdiff.examine(mapdiff.load(gt, dt or (), **reading), protocol)
+    data = mapdiff.load(gt, dt or (), **reading)
+    examination = mapdiff.examine(data, protocol)
     findings = [
         finding for finding in examination.findings if dt or finding.code != "no-detections"
     ]
-    present(replace(examination, findings=findings), form)
+    present(replace(examination, findings=findings), form, reading=data.reading)
 
 
 @click.command(short_help="Write any input as clean COCO files.")
@@ -54,4 +56,5 @@ def convert(gt: str, dt: str | None, out: str, form: str | None, **reading: Any)
         form,
         lambda: [Text(f"Wrote {' and '.join(map(str, files))}: {data}."), Findings(data.findings)],
         lambda: {"files": list(map(str, files)), "findings": [f.to_dict() for f in data.findings]},
+        data.reading,
     )

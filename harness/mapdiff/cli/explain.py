@@ -1,19 +1,16 @@
-"""`mapdiff explain`, `mapdiff identify` and `mapdiff rank`."""
+"""`mapdiff explain` and `mapdiff identify`."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 import mapdiff
+from mapdiff.cli.input_options import input_options
 from mapdiff.cli.options import (
     format_options,
-    input_options,
     plot_option,
     present,
-    protocol_option,
-    resample_options,
     resolved,
 )
 
@@ -39,9 +36,8 @@ def explain(
 ) -> None:
     """Split the gap between two protocols' values on GT and DT into causes that add up to it."""
     sides = resolved([start, end])
-    present(
-        mapdiff.explain(mapdiff.load(gt, dt, **reading), sides[0], sides[1], metric), form, plot
-    )
+    data = mapdiff.load(gt, dt, **reading)
+    present(mapdiff.explain(data, sides[0], sides[1], metric), form, plot, data.reading)
 
 
 @click.command(short_help="Find the protocols that give a published figure.")
@@ -71,42 +67,7 @@ def identify(
     **reading: Any,
 ) -> None:
     """Find the protocols under which GT and DT give the claimed figures. Exit 1 if there is none."""
-    found = mapdiff.identify(mapdiff.load(gt, dt, **reading), claims, margin)
-    present(found, form, plot)
+    data = mapdiff.load(gt, dt, **reading)
+    found = mapdiff.identify(data, claims, margin)
+    present(found, form, plot, data.reading)
     sys.exit(not found.matches)
-
-
-@click.command(short_help="Rank models under several protocols, with intervals.")
-@click.argument("gt")
-@click.argument("dt", nargs=-1, required=True)
-@protocol_option
-@resample_options
-@plot_option
-@format_options()
-@input_options
-def rank(
-    gt: str,
-    dt: tuple[str, ...],
-    protocols: tuple[str, ...],
-    resamples: int,
-    seed: int,
-    plot: str | None,
-    form: str | None,
-    **reading: Any,
-) -> None:
-    """Rank the models whose detections are DT..., and say which places are firm."""
-    named = resolved(protocols)
-    models = {
-        name: mapdiff.load(gt, path, **reading)
-        for name, path in zip(model_names(dt), dt, strict=True)
-    }
-    present(mapdiff.rank(models, named, resamples=resamples, seed=seed), form, plot)
-
-
-def model_names(paths: tuple[str, ...]) -> list[str]:
-    """Stems, with as many folders before them as it takes to tell the files apart."""
-    parts = [(*Path(path).absolute().parent.parts, Path(path).absolute().stem) for path in paths]
-    for depth in range(1, max(map(len, parts)) + 1):
-        if len(set(names := ["/".join(part[-depth:]) for part in parts])) == len(paths):
-            return names
-    return [f"{part[-1]} ({place})" for place, part in enumerate(parts, 1)]

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mapdiff.render.document import Document
+from mapdiff.render.document import Document, Text
 
 if TYPE_CHECKING:
     from mapdiff.analysis.shown import Shown
+    from mapdiff.data.reading import Reading
     from mapdiff.protocols import Named
 
 Command = Callable[..., Any]
@@ -44,63 +45,6 @@ protocol_options = all_of(
     ),
 )
 
-# These become the keywords of `mapdiff.load`.
-input_options = all_of(
-    click.option(
-        "--geometry",
-        metavar="KIND",
-        help="What to score: box, mask, keypoints or rotated. By default, what the detections hold.",
-    ),
-    click.option(
-        "--sigmas",
-        metavar="LIST|FILE",
-        help="Each keypoint's tolerance, as in 0.026,0.025,... By default COCO's.",
-    ),
-    click.option(
-        "--image-sizes",
-        metavar="FILE|WxH",
-        help="Sizes of the original images (not the network's imgsz), for labels in fractions:"
-        " a CSV file of image, width and height, or one size for all.",
-    ),
-    click.option(
-        "--class-names",
-        metavar="FILE",
-        help="The model's classes in order: a data.yaml, or one name a line.",
-    ),
-    click.option("--split", metavar="NAME", help="The split to score, such as val or test."),
-    click.option(
-        "--boxes",
-        metavar="SPELLING",
-        help="How the detections (and labels in plain text) spell a box: xyxy, xywh, cxcywh, or"
-        " with y first yxyx, yxhw.",
-    ),
-    click.option("--gt-boxes", metavar="SPELLING", help="The same for the ground truth."),
-    click.option(
-        "--units",
-        metavar="UNITS",
-        help="What the detections are measured in: pixels, fractions, or a network's input, as in"
-        " letterbox:640 or stretch:416x416.",
-    ),
-    click.option("--gt-units", metavar="UNITS", help="The same for the ground truth."),
-    click.option(
-        "--classes",
-        metavar="NUMBERING",
-        help="What the detections' class numbers mean: ids, from0, from1, or pairs such as 0=3,1=cat.",
-    ),
-    click.option(
-        "--image-labels", metavar="FILE", help="Open Images' verified image-level labels."
-    ),
-    click.option(
-        "--hierarchy", metavar="FILE", help="Open Images' class hierarchy, to expand labels."
-    ),
-    click.option(
-        "--skip-unknown-images",
-        is_flag=True,
-        help="Drop detections on images that the ground truth lacks.",
-    ),
-    click.option("--as-is", is_flag=True, help="Score input that looks like a mistake anyway."),
-)
-
 
 def format_options(**extra: str) -> Callable[[Command], Command]:
     names = {"json": "JSON", "markdown": "Markdown"} | extra
@@ -112,17 +56,31 @@ def format_options(**extra: str) -> Callable[[Command], Command]:
     )
 
 
-def emit(form: str | None, document: Callable[[], Document], values: Callable[[], Any]) -> None:
+def emit(
+    form: str | None,
+    document: Callable[[], Document],
+    values: Callable[[], dict[str, Any]],
+    reading: "Reading | None" = None,
+) -> None:
+    """Print `values` as JSON, or else `document`. Only the one that is needed is built.
+
+    A command that reads GT and DT passes their `reading`, so that its output says how.
+    """
     if form == "json":
-        click.echo(json.dumps(values(), allow_nan=False))
-    elif form == "markdown":
+        words = {} if reading is None else {"reading": list(reading.words)}
+        click.echo(json.dumps(values() | words, allow_nan=False))
+        return
+    blocks = document()
+    if reading is not None and str(reading):
+        blocks = [Text(f"Read as: {reading}"), *blocks]
+    if form == "markdown":
         from mapdiff.render.markup import markdown
 
-        click.echo(markdown(document()), nl=False)
+        click.echo(markdown(blocks), nl=False)
     else:
         from mapdiff.render.terminal import show
 
-        show(document())
+        show(blocks)
 
 
 plot_option = click.option("--plot", metavar="FILE", help="Draw it to a PNG, SVG or PDF file.")
@@ -154,7 +112,10 @@ def resolved(protocols: Sequence[str], class_iou: Sequence[str] = ()) -> "list[N
     return [resolve(name + override * bool(pairs)) for name in protocols]
 
 
-def present(result: "Shown", form: str | None, plot: str | None = None) -> None:
+def present(
+    result: "Shown", form: str | None, plot: str | None = None, reading: "Reading | None" = None
+) -> None:
+    """Print a result in the form asked for, and save its plot if a file is named."""
     if plot:
         result.plot().save(plot)
-    emit(form, result.document, result.to_dict)
+    emit(form, result.document, result.to_dict, reading)

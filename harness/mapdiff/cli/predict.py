@@ -7,10 +7,10 @@ import click
 
 import mapdiff
 from mapdiff.cli import report as report_command
+from mapdiff.cli.input_options import input_options
 from mapdiff.cli.options import (
     all_of,
     format_options,
-    input_options,
     plot_option,
     present,
     protocol_option,
@@ -88,13 +88,14 @@ def predict(
     with run.seconds.timing("evaluate"):
         comparison = mapdiff.compare(run.data, named)
     if not report:
-        present(comparison, form)
+        present(comparison, form, reading=run.data.reading)
         return
     from mapdiff.render.terminal import plain_text
+    from mapdiff.render.timing import speed_table
 
-    speed = {"speed_benchmark.txt": plain_text([run.speed()]) + "\n"}
+    speed = {"speed_benchmark.txt": plain_text([speed_table(run)]) + "\n"}
     report_command.finish(
-        mapdiff.report(run.data, named), report, keywords["images"], form, **speed
+        mapdiff.report(run.data, named), report, keywords["images"], form, run.data.reading, **speed
     )
 
 
@@ -141,6 +142,5 @@ def sweep(
             "Saved detections are past NMS: that option needs a model as the first argument."
         )
     else:
-        present(
-            mapdiff.sweep(mapdiff.load(first, second, **keywords), None, named, **grid), form, plot
-        )
+        data = mapdiff.load(first, second, **keywords)
+        present(mapdiff.sweep(data, None, named, **grid), form, plot, data.reading)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import mapdiff
-from mapdiff.cli.options import emit, format_options, input_options, protocol_options, resolved
+from mapdiff.cli.input_options import input_options
+from mapdiff.cli.options import emit, format_options, protocol_options, resolved
 from mapdiff.render.document import Items
 
 if TYPE_CHECKING:
     from mapdiff.analysis.report import Report
+    from mapdiff.data.reading import Reading
 
 SHARE = click.FloatRange(0, 1)
 
@@ -36,14 +38,18 @@ def report(
     """Write a report on GT and DT that opens offline. Its details are under the first protocol."""
     named = resolved(reading.pop("protocols"), reading.pop("class_iou"))
     goal = {name: reading.pop(name) for name in ("precision", "recall", "costs")}
-    finish(mapdiff.report(mapdiff.load(gt, dt, **reading), named, **goal), out, images, form)
+    data = mapdiff.load(gt, dt, **reading)
+    finish(mapdiff.report(data, named, **goal), out, images, form, data.reading)
 
 
-def finish(made: "Report", out: str, images: str | None, form: str | None, **more: str) -> None:
+def finish(
+    made: "Report", out: str, images: str | None, form: str | None, reading: "Reading", **more: str
+) -> None:
     made.save(out, images, **more)
     page = str(Path(out, "index.html"))
     emit(
         form,
         lambda: [*made.document(), Items("Open", [("", page)], literal=True)],
         lambda: made.to_dict() | {"page": page},
+        reading,
     )

@@ -52,3 +52,8 @@ def examples(items: Iterable[object], most: int = 3) -> str:
     """The first few items, for a message."""
     shown = [str(item)[:80] for item in items]
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def in_points(difference: float) -> str:
+    """A difference between two metrics in signed points: 0.0123 gives '+1.23'."""
+    return f"{100 * difference:+.2f}" if round(100 * difference, 2) else "0.00"

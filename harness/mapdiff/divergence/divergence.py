@@ -1,26 +1,20 @@
 """The outcome of a search for a disagreement, and the files that hold its case."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from pprint import pformat
 from typing import TYPE_CHECKING, Any
 
-from mapdiff.analysis.shown import Shown
-from mapdiff.data.messages import counted
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.divergence.blame import Cause
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.io.writing import write_files
-from mapdiff.protocols.protocol import CONVENTIONS
-from mapdiff.render.document import Document, Items, Table, Text
-from mapdiff.render.scenes import scene_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 TEST = """\
 import pytest
@@ -51,6 +45,10 @@ class Divergence(Shown):
     gap: Gap | None = None
     causes: list[Cause] = field(default_factory=list)
 
+    views = Views(
+        document="divergences.divergence_document", plot="divergence_plot.plot_divergence"
+    )
+
     def to_dict(self) -> dict[str, Any]:
         summary = {"found": self.scene is not None, "scenes": self.scenes, "seed": self.seed}
         summary |= {"raised": len(self.failures)}
@@ -67,39 +65,6 @@ class Divergence(Shown):
             "dt": results,
         }
 
-    def document(self) -> Document:
-        raised = [
-            Text(f"Left out: {counted(count, 'scene')}. {failure}")
-            for failure, count in Counter(self.failures).most_common(3)
-        ]
-        sides = f"{self.a.name} and {self.b.name}"
-        if not self.scene or not self.gap:
-            scenes = counted(self.scenes, "scene")
-            return [
-                Text(f"Differences between {sides}: none found in {scenes} (seed {self.seed})."),
-                *raised,
-            ]
-        if self.gap.a is None and self.gap.b is None:
-            return [
-                Text(f"There is no answer on this scene. {self.failures[-1]}"),
-                *scene_table(self.scene),
-            ]
-        # Four decimals would hide a small gap.
-        shown = [v if v is None or self.gap.size > 1e-3 else f"{v:.12f}" for v in self.gap[2:]]
-        values = [[side.name, value] for side, value in zip((self.a, self.b), shown, strict=True)]
-        causes = [
-            (name, f"{of_a} against {of_b}. {CONVENTIONS[name].metadata['about']}")
-            for name, of_a, of_b in self.causes
-        ]
-        if not causes:
-            causes = [("", "No single convention accounts for this. It may be a bug.")]
-        return [
-            Text(f"{sides} disagree on a scene of {counted(len(self.scene), 'box')}."),
-            Table(["evaluator", self.gap.metric], values),
-            *scene_table(self.scene),
-            Items("Responsible", causes),
-        ]
-
     def to_pandas(self) -> "pd.DataFrame":
         """The boxes of the scene."""
         import pandas as pd
@@ -110,12 +75,6 @@ class Divergence(Shown):
             for r in scene.objects + scene.detections
         ]
         return pd.DataFrame(rows)
-
-    def plot(self) -> "Plot":
-        """The boxes, and each side's curve."""
-        from mapdiff.divergence.plot import plot_divergence
-
-        return plot_divergence(self)
 
     def test(self) -> str:
         """With a user's function, it fails until the two agree. Otherwise it pins both values."""

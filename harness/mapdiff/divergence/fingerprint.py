@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from mapdiff.analysis.shown import Shown
-from mapdiff.data.messages import InputError, counted
+from mapdiff.analysis.shown import Shown, Views
+from mapdiff.data.messages import InputError
 from mapdiff.divergence.blame import neighbours
 from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
 from mapdiff.divergence.divergence import Divergence
@@ -18,14 +18,13 @@ from mapdiff.divergence.shrink import shrink
 from mapdiff.metrics.names import headline, threshold_of
 from mapdiff.protocols import Named, all_presets
 from mapdiff.protocols.presets import TEN
-from mapdiff.protocols.protocol import CONVENTIONS, SHAPE_MEASURES, Protocol
+from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 from mapdiff.protocols.signature import differences, overrides, signature, spell
-from mapdiff.render.document import Document, Items, Table, Text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
+    from mapdiff.analysis.shown import Plot
 
 OPEN = {
     "score_tie": "It orders equal scores in no way that a protocol does, as an unstable sort would.",
@@ -42,6 +41,10 @@ class Fingerprint(Shown):
     scenes: int  # random ones, on which the protocol was confirmed
     open: list[str]  # conventions on which scenes that hinge were left out
     counterexample: Divergence | None
+
+    views = Views(
+        document="divergences.fingerprint_document", table="divergences.fingerprint_table"
+    )
 
     @property
     def exact(self) -> bool:
@@ -67,35 +70,6 @@ class Fingerprint(Shown):
             "scenes": self.scenes,
             "counterexample": self.counterexample and self.counterexample.to_dict(),
         }
-
-    def table(self) -> Table:
-        rows = [
-            [name, ours, theirs if theirs != ours else ""]
-            for name in CONVENTIONS
-            if name not in ("extras", "class_iou", *SHAPE_MEASURES)
-            for ours, theirs in [(spell(self.protocol, name), spell(self.nearest.protocol, name))]
-        ]
-        table = Table(["convention", "found", f"in {self.nearest.name}"], rows)
-        return table if self.differences else Table(table.columns[:2], [row[:2] for row in rows])
-
-    def document(self) -> Document:
-        like = ",".join([self.nearest.name, *self.differences])
-        verdict = (
-            f"{self.name} behaves as {like}, confirmed on {counted(self.scenes, 'random scene')}."
-        )
-        if self.counterexample:
-            verdict = (
-                f"No protocol reproduces {self.name}, which probably has a bug. Nearest: {like}."
-            )
-        return [
-            Text(verdict),
-            self.table(),
-            Items(
-                "Signature", [("exact" if self.exact else "nearest", self.signature)], literal=True
-            ),
-            Items("Not reproduced", [(name, OPEN[name]) for name in self.open]),
-            *(self.counterexample.document()[:-1] if self.counterexample else []),
-        ]
 
     def to_pandas(self) -> "pd.DataFrame":
         return self.table().to_pandas()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mapdiff.data.arrays import run_starts
-from mapdiff.data.messages import Finding, counted, examples
+from mapdiff.data.messages import Finding, counted, examples, in_points
 from mapdiff.doctor.quirks import quirks_of
 from mapdiff.evaluation import ANY_SIZE, Evaluation
 from mapdiff.matching.select import cap_of
@@ -15,7 +15,6 @@ from mapdiff.metrics.backends import headline_value
 from mapdiff.metrics.names import headline
 from mapdiff.protocols import Named
 from mapdiff.protocols.protocol import Protocol
-from mapdiff.render.document import Points, cell_text
 
 USUAL_FLOOR = 0.05  # detectors are evaluated at floors up to this
 SCORES_SAMPLED = 20_000
@@ -39,11 +38,7 @@ def notes_on(evaluation: Evaluation, rows: list[Named], sized: bool = False) -> 
         *odd_boxes(evaluation, rows),
     ]:
         delta = note.change() if sized and note.change else None
-        size = (
-            ""
-            if delta is None
-            else f" {note.otherwise} moves it by {cell_text(Points(delta))} points."
-        )
+        size = "" if delta is None else f" {note.otherwise} moves it by {in_points(delta)} points."
         size = size.replace(" it by", f" {headline(rows[0].protocol)} by")
         findings.append(Finding(note.code, note.message + size, note.count, delta))
     return [*quirks_of(evaluation, rows), *findings]

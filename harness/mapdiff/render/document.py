@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mapdiff.data.messages import Finding
+from mapdiff.data.messages import Finding, in_points
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,7 +75,7 @@ def printable(text: str) -> str:
 
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, Points):
-        return f"{100 * cell:+.2f}" if round(100 * cell, 2) else "0.00"
+        return in_points(cell)
     if isinstance(cell, float):
         return f"{cell:.4f}"
     if isinstance(cell, int):

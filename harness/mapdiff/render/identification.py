@@ -63,3 +63,7 @@ def identification_document(found: "Identification") -> Document:
         Items("Signature", [(best.protocol, best.result.signature)], literal=True),
         Findings(found.findings),
     ]
+
+
+def identification_table(identification: "Identification") -> Table:
+    return matches_table(identification.claims, identification.matches or identification.nearest)

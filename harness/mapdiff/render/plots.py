@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
 
 if TYPE_CHECKING:
+    from mapdiff.analysis.compare import Comparison
     from mapdiff.analysis.evaluate import Result
     from mapdiff.analysis.identify.identify import Identification
     from mapdiff.analysis.rank.rank import Leaderboard
@@ -28,7 +29,8 @@ def bars(axes: Axes, values: Sequence[float | None], colours: Sequence[str], tit
     axes.set_title(title, loc="left")
 
 
-def plot_comparison(results: Sequence["Result"]) -> Plot:
+def plot_comparison(comparison: "Comparison") -> Plot:
+    results = comparison.results
     metrics = list(dict.fromkeys(result.headline for result in results))
     figure, panels = new_plot(2.5 + 3.2 * len(metrics), 1 + 0.38 * len(results), len(metrics))
     colours = [colour_of(result.protocol) for result in results]

@@ -96,3 +96,7 @@ def junit(outcome: "Outcome") -> str:
     suites.append(suite)
     ElementTree.indent(suites)
     return ElementTree.tostring(suites, "us-ascii", xml_declaration=True).decode() + "\n"
+
+
+def outcome_table(outcome: "Outcome") -> Table:
+    return moves_table(outcome.moves)

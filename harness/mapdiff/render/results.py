@@ -8,6 +8,7 @@ from mapdiff.metrics.names import threshold_of
 from mapdiff.render.document import Cell, Document, Findings, Items, Points, Table, Text
 
 if TYPE_CHECKING:
+    from mapdiff.analysis.compare import Comparison
     from mapdiff.analysis.evaluate import Result
 
 
@@ -87,3 +88,16 @@ def flat_table(results: Sequence["Result"], per_class: bool) -> Table:
             numbers = map(values.get, names + ends)
             rows.append([result.protocol, *[label] * per_class, *numbers, result.signature])
     return Table(["protocol", *["class"] * per_class, *names, *ends, "signature"], rows)
+
+
+def comparison_document(comparison: "Comparison", per_class: bool = False) -> Document:
+    checks = comparison.verification.document() if comparison.verification else []
+    return [
+        Text(comparison.about),
+        *results_document(comparison.results, comparison.findings, per_class),
+        *checks,
+    ]
+
+
+def result_document(result: "Result") -> Document:
+    return results_document([result], result.findings)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from mapdiff.analysis.check.baseline import (
 )
 from mapdiff.analysis.evaluate import Metrics, Result, score
 from mapdiff.analysis.explain.explain import Explanation, explain_with
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.analysis.verify import run_check, usual_tools
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
@@ -27,8 +27,6 @@ from mapdiff.evaluation import Evaluation
 from mapdiff.protocols import Named, Spec, resolve, resolve_all
 from mapdiff.protocols.signature import signature
 from mapdiff.references.reference import Reference
-from mapdiff.render.document import Document
-from mapdiff.render.regressions import junit, moves_table, outcome_document
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +56,12 @@ class Outcome(Shown):
     explanations: list[Explanation]  # of each change of evaluator, on today's data
     findings: list[Finding]
 
+    views = Views(
+        document="regressions.outcome_document",
+        table="regressions.outcome_table",
+        junit="regressions.junit",
+    )
+
     @property
     def passed(self) -> bool:
         return not any(move.fails for move in self.moves)
@@ -73,14 +77,11 @@ class Outcome(Shown):
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
-    def document(self) -> Document:
-        return outcome_document(self)
-
     def to_junit(self) -> str:
-        return junit(self)
+        return cast(str, self._view("junit"))
 
     def to_pandas(self) -> "pd.DataFrame":
-        return moves_table(self.moves).to_pandas()
+        return self.table().to_pandas()
 
 
 def check(

@@ -5,19 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.arrays import Ints
 from mapdiff.data.dataset import Dataset
 from mapdiff.evaluation import Evaluation
 from mapdiff.matching.matches import Matches, blind_to_class, matches_of
 from mapdiff.protocols import Spec, resolve
 from mapdiff.protocols.protocol import Protocol
-from mapdiff.render.document import Document, Table, Text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 MIN_SCORE, IOU = 0.25, 0.45
 
@@ -33,6 +31,12 @@ class Confusion(Shown):
     min_score: float
     iou: float
 
+    views = Views(
+        document="error_tables.confusion_document",
+        table="error_tables.confusion_table",
+        plot="error_plots.plot_confusion",
+    )
+
     @property
     def matrix(self) -> Ints:
         """True classes down, predicted classes across."""
@@ -40,23 +44,9 @@ class Confusion(Shown):
         matrix[self.truth, self.predicted] = self.count
         return matrix
 
-    def table(self, mistakes: int | None = None) -> Table:
-        """Every cell, or that many of the largest off the diagonal."""
-        cells = zip(self.truth.tolist(), self.predicted.tolist(), self.count.tolist(), strict=True)
-        rows: Any = [
-            [self.names[t], self.names[p], n] for t, p, n in cells if t != p or not mistakes
-        ]
-        return Table(["true", "predicted", "count"], rows[:mistakes])
-
     def to_dict(self) -> dict[str, Any]:
         table = self.table()
         return {"cells": [dict(zip(table.columns, row, strict=True)) for row in table.rows]}
-
-    def document(self) -> Document:
-        return [
-            self.table(10),
-            Text(f"For scores above {self.min_score} and IoUs above {self.iou}."),
-        ]
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -64,11 +54,6 @@ class Confusion(Shown):
         return pd.DataFrame(
             self.matrix, pd.Index(self.names, name="true"), pd.Index(self.names, name="predicted")
         )
-
-    def plot(self) -> "Plot":
-        from mapdiff.render.error_plots import plot_confusion
-
-        return plot_confusion(self)
 
 
 def confusion(

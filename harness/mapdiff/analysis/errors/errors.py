@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.arrays import Flags, Floats, Ints, run_starts, sort_best_first
 from mapdiff.data.dataset import Dataset
 from mapdiff.evaluation import Evaluation
@@ -25,12 +25,10 @@ from mapdiff.metrics.metrics import by_threshold, mean_over_classes
 from mapdiff.metrics.names import headline
 from mapdiff.protocols import Named, Spec, resolve
 from mapdiff.protocols.protocol import Protocol
-from mapdiff.render.document import Document, Points, Table, Text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 BACKGROUND_IOU = 0.1
 KINDS = {
@@ -56,11 +54,11 @@ class Errors(Shown):
     kind: Ints  # by detection: its place in KINDS, or -1
     missed: Flags  # by object
 
-    def table(self) -> Table:
-        rows: Any = [
-            [name, self.counts[name], Points(self.costs[name]), KINDS[name]] for name in KINDS
-        ]
-        return Table(["error", "count", "if mended", "meaning"], rows)
+    views = Views(
+        document="error_tables.errors_document",
+        table="error_tables.errors_table",
+        plot="error_plots.plot_errors",
+    )
 
     def to_dict(self) -> dict[str, Any]:
         kinds = [
@@ -73,19 +71,8 @@ class Errors(Shown):
             "errors": kinds,
         }
 
-    def document(self) -> Document:
-        return [
-            self.table(),
-            Text(f"Gains are points of {self.metric} under {self.protocol}. They do not add up."),
-        ]
-
     def to_pandas(self) -> "pd.DataFrame":
         return self.table().to_pandas()
-
-    def plot(self) -> "Plot":
-        from mapdiff.render.error_plots import plot_errors
-
-        return plot_errors(self)
 
 
 def errors(data: Dataset, protocol: Spec = "coco") -> Errors:

@@ -5,19 +5,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
 from mapdiff.evaluation import ANY_SIZE, Evaluation
 from mapdiff.matching.matches import at_lowest_threshold
 from mapdiff.metrics.curves import Curve, cuts_of
 from mapdiff.protocols import Named, Spec, resolve
-from mapdiff.render.document import Document, Table, Text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 BINS = 10
 
@@ -62,12 +60,11 @@ class OperatingPoints(Shown):
     per_class: dict[str, Point | None]
     pooled: Curve
 
-    def table(self) -> Table:
-        points = [("(all classes)", self.overall), *self.per_class.items()]
-        rows: Any = [[name, *(point or [None] * len(Point._fields))] for name, point in points]
-        return Table(
-            ["class", "threshold", "precision", "recall", "F1", "false alarms", "misses"], rows
-        )
+    views = Views(
+        document="error_tables.operating_document",
+        table="error_tables.operating_table",
+        plot="error_plots.plot_operating_points",
+    )
 
     def to_dict(self) -> dict[str, Any]:
         classes = {name: point and point._asdict() for name, point in self.per_class.items()}
@@ -77,17 +74,8 @@ class OperatingPoints(Shown):
             "per_class": classes,
         }
 
-    def document(self) -> Document:
-        return [self.table(), Text(f"Thresholds for {self.goal}, under {self.protocol}.")]
-
     def to_pandas(self) -> "pd.DataFrame":
         return self.table().to_pandas()
-
-    def plot(self) -> "Plot":
-        """Precision, recall and F1 against the threshold."""
-        from mapdiff.render.error_plots import plot_operating_points
-
-        return plot_operating_points(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,8 +85,11 @@ class Calibration(Shown):
     ]  # scores, detections, their mean score, their precision
     error: float | None  # the mean distance between the last two, by detection
 
-    def table(self) -> Table:
-        return Table(["scores", "detections", "mean score", "precision"], self.bins)
+    views = Views(
+        document="error_tables.calibration_document",
+        table="error_tables.calibration_table",
+        plot="error_plots.plot_calibration",
+    )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -106,16 +97,8 @@ class Calibration(Shown):
             "bins": [dict(zip(self.table().columns, b, strict=True)) for b in self.bins],
         }
 
-    def document(self) -> Document:
-        return [self.table()]
-
     def to_pandas(self) -> "pd.DataFrame":
         return self.table().to_pandas()
-
-    def plot(self) -> "Plot":
-        from mapdiff.render.error_plots import plot_calibration
-
-        return plot_calibration(self)
 
 
 def operating_points(

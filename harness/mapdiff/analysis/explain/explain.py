@@ -15,20 +15,17 @@ from mapdiff.analysis.explain.mixtures import (
     shares_of,
 )
 from mapdiff.analysis.explain.reasons import reason
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation
 from mapdiff.metrics.names import headline, metric_called, reports, threshold_of
 from mapdiff.protocols import Named, Spec, resolve
 from mapdiff.protocols.signature import differences, signature, spell
-from mapdiff.render.document import Document
-from mapdiff.render.explanation import explanation_document
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 MOST_CLASSES = 5
 MOST_FLIPS_LISTED = 100
@@ -70,6 +67,8 @@ class Explanation(Shown):
     causes: list[Cause]
     findings: tuple[Finding, ...]
 
+    views = Views(document="explanation.explanation_document", plot="waterfall.plot_waterfall")
+
     @property
     def metric(self) -> str:
         return " to ".join(dict.fromkeys([self.start.metric, self.end.metric]))
@@ -91,9 +90,6 @@ class Explanation(Shown):
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
-    def document(self) -> Document:
-        return explanation_document(self)
-
     def to_pandas(self) -> "pd.DataFrame":
         """A row a cause. `pd.DataFrame(cause.flips.records())` has all of a cause's detections."""
         import pandas as pd
@@ -102,12 +98,6 @@ class Explanation(Shown):
         return pd.DataFrame(rows, columns=["cause", "delta", "flipped", "sentence"]).set_index(
             "cause"
         )
-
-    def plot(self) -> "Plot":
-        """A waterfall from one value to the other."""
-        from mapdiff.render.waterfall import plot_waterfall
-
-        return plot_waterfall(self)
 
 
 def explain(data: Dataset, start: Spec, end: Spec, metric: str | None = None) -> Explanation:

@@ -10,18 +10,15 @@ from mapdiff.analysis.evaluate import Result, score
 from mapdiff.analysis.identify.candidates import NEIGHBOURHOOD, Candidate, Search
 from mapdiff.analysis.identify.claims import Claim, read_claims
 from mapdiff.analysis.identify.margin import rounding_margin, saves_stretched, unstretched
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation
-from mapdiff.render.document import Document
-from mapdiff.render.identification import identification_document, matches_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mapdiff.render.figures import Plot
 
 MOST_MATCHES = 8
 MOST_NEAREST = 3
@@ -55,6 +52,12 @@ class Identification(Shown):
     settle: dict[str, Any] | None  # the further figure that best tells the leaders apart
     findings: tuple[Finding, ...]
 
+    views = Views(
+        document="identification.identification_document",
+        table="identification.identification_table",
+        plot="plots.plot_identification",
+    )
+
     @property
     def range(self) -> dict[str, tuple[float, float]]:
         """Of each claimed metric, over the presets."""
@@ -75,18 +78,9 @@ class Identification(Shown):
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
-    def document(self) -> Document:
-        return identification_document(self)
-
     def to_pandas(self) -> "pd.DataFrame":
         """The matches, or with none the nearest."""
-        return matches_table(self.claims, self.matches or self.nearest).to_pandas()
-
-    def plot(self) -> "Plot":
-        """Every candidate's value beside each claim."""
-        from mapdiff.render.plots import plot_identification
-
-        return plot_identification(self)
+        return self.table().to_pandas()
 
 
 def identify(

@@ -11,7 +11,7 @@ import numpy as np
 from mapdiff.analysis.bootstrap import RESAMPLES, Draws, mean_of_rows, resample
 from mapdiff.analysis.evaluate import ap_by_threshold
 from mapdiff.analysis.explain.mixtures import Shares, shares_of
-from mapdiff.analysis.shown import Shown
+from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation
@@ -21,13 +21,9 @@ from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.presets import TEN
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import signature
-from mapdiff.render.document import Document
-from mapdiff.render.leaderboard import leaderboard_document
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from mapdiff.render.figures import Plot
 
 
 @dataclass(frozen=True)
@@ -78,11 +74,10 @@ class Leaderboard(Shown):
     seed: int
     findings: list[Finding]
 
+    views = Views(document="leaderboard.leaderboard_document", plot="plots.plot_leaderboard")
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"findings": [finding.to_dict() for finding in self.findings]}
-
-    def document(self) -> Document:
-        return leaderboard_document(self)
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each protocol and model."""
@@ -95,12 +90,6 @@ class Leaderboard(Shown):
         ]
         columns = ["protocol", "model", "place", "value", "low", "high", "leads_next"]
         return pd.DataFrame(rows, columns=columns).set_index(columns[:2])
-
-    def plot(self) -> "Plot":
-        """Each model's value and interval, under each protocol."""
-        from mapdiff.render.plots import plot_leaderboard
-
-        return plot_leaderboard(self)
 
 
 def rank(

@@ -18,7 +18,6 @@ from mapdiff.io.sheet import Sheet
 from mapdiff.io.writing import write_files
 from mapdiff.loading import join
 from mapdiff.protocols import Spec
-from mapdiff.render.document import Table
 
 NMS_THRESHOLDS = (0.3, 0.45, 0.6, 0.7)
 STAGES = ("load", "forward", "decode", "NMS", "evaluate")
@@ -49,18 +48,6 @@ class Prediction:
             yield b"]\n"
 
         write_files(Path(file).parent, {Path(file).name: pieces()})
-
-    def speed(self) -> Table:
-        images, total = len(self.truth.images), self.seconds.total()
-        rows: Any = [
-            [stage, float(self.seconds[stage]), 1000 * self.seconds[stage] / max(images, 1)]
-            for stage in STAGES
-        ]
-        return Table(
-            ["stage", "seconds", "ms an image"],
-            rows,
-            f"{images / max(total, 1e-9):,.1f} images a second, over {images:,} images",
-        )
 
 
 def predict(model: Any, ground_truth: Any, *, nms: float = IOU, **keywords: Any) -> Prediction:

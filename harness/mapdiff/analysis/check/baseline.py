@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from mapdiff.data.dataset import BoxRows, Dataset
 from mapdiff.data.messages import InputError
 from mapdiff.io import json_files
-from mapdiff.io.writing import write_files
+from mapdiff.io.writing import update_file
 from mapdiff.protocols import resolve
 
 FORMAT, VERSION = "mapdiff baseline", 1
@@ -89,4 +89,4 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
     text = re.sub(
         r"(?m)(?<=\{)\n {5}.*(\n {5}.*)*\n {4}(?=\})", lambda f: " ".join(f[0].split()), text
     )
-    write_files(path.resolve().parent, {path.resolve().name: text + "\n"})
+    update_file(path, text + "\n")

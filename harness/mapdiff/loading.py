@@ -16,19 +16,19 @@ from mapdiff.doctor.class_mistakes import misread_classes
 from mapdiff.doctor.mistake import Mistake, refuse
 from mapdiff.doctor.size_mistakes import wrong_size
 from mapdiff.io import in_processes
-from mapdiff.io.assemble import assemble, with_classes
-from mapdiff.io.box_readings import Reading, stated
+from mapdiff.io.annotations import Annotations, Image
+from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.evidence import Sample, confident_sample
-from mapdiff.io.files import opening_of
 from mapdiff.io.formats.coco_shapes import geometries_in, wanted_of
 from mapdiff.io.geometries import in_geometry, made_comparable, stated_geometry
-from mapdiff.io.image_sizes import stated_sizes, with_sizes
-from mapdiff.io.join_classes import join_classes, settle_classes
-from mapdiff.io.join_images import join_images
-from mapdiff.io.open_spelling import settle_spelling
+from mapdiff.io.joining.assemble import assemble, with_classes
+from mapdiff.io.joining.classes import join_classes, settle_classes
+from mapdiff.io.joining.images import join_images
+from mapdiff.io.joining.layouts import settle_spelling
+from mapdiff.io.metadata.image_sizes import stated_sizes, with_sizes
 from mapdiff.io.options import Options
-from mapdiff.io.recognise import read
-from mapdiff.io.sheet import Image, Sheet
+from mapdiff.io.parsing.files import opening_of
+from mapdiff.io.sides import read
 
 
 def load(ground_truth: Any, detections: Any = (), **options: Any) -> Dataset:
@@ -47,11 +47,11 @@ def load(ground_truth: Any, detections: Any = (), **options: Any) -> Dataset:
 
 def read_both_at_once(
     ground_truth: Any, detections: Any, options: Options
-) -> tuple[Sheet | None, Sheet | None]:
+) -> tuple[Annotations | None, Annotations | None]:
     """As far as that can be done. Labels in JSON are read the same whatever the detections' images are."""
     if not isinstance(detections, str):
         return None, None
-    early: list[Sheet] = []
+    early: list[Annotations] = []
     is_json = (
         isinstance(ground_truth, str)
         and ground_truth.lower().endswith(".json")
@@ -77,15 +77,15 @@ class Joined(NamedTuple):
     data: Dataset
     image_of: Ints
     class_of: Ints
-    reading: Reading
+    reading: BoxFormat
 
 
-def join(truth: Sheet, found: Sheet, settings: Options) -> Joined:
+def join(truth: Annotations, found: Annotations, settings: Options) -> Joined:
     truth, found = made_comparable(truth, found, settings)
-    spelling = settings.gt_boxes or (settings.boxes if truth.spelling_is_open else None)
+    spelling = settings.gt_boxes or (settings.boxes if truth.open_layouts else None)
     truth = as_stated(truth, spelling, settings.gt_units)
     found = as_stated(found, settings.boxes, settings.units)
-    image_of = join_images(truth, found, settings)
+    truth, image_of = join_images(truth, found, settings)
     truth, found = settle_spelling(truth, found, image_of)
     data = assemble(truth, found, image_of)
     if settings.as_is:
@@ -94,12 +94,12 @@ def join(truth: Sheet, found: Sheet, settings: Options) -> Joined:
         data, sample, mistakes = examine_boxes(truth, found, image_of, data, settings)
         classes = join_classes(truth, found, data, settings)
         refuse([*mistakes, *filter(None, [misread_classes(truth, found, classes, data, sample)])])
-    class_of = settle_classes(truth, found, classes, settings.as_is)
+    truth, class_of = settle_classes(truth, found, classes, settings.as_is)
     data = replace(with_classes(data, truth, class_of), findings=(*truth.findings, *found.findings))
-    return Joined(data, image_of, class_of, found.reading)
+    return Joined(data, image_of, class_of, found.box_format)
 
 
-def read_detections(detections: Any, ground_truth: Any, options: Options) -> Sheet:
+def read_detections(detections: Any, ground_truth: Any, options: Options) -> Annotations:
     try:
         found = read(detections, True, replace(options, split=None))
     except InputError as error:
@@ -112,11 +112,11 @@ def read_detections(detections: Any, ground_truth: Any, options: Options) -> She
         if are_swapped(ground_truth, detections):
             raise swapped(ground_truth, detections)
         raise InputError("no-scores", f"{found.source} lacks scores, so it is not detections.")
-    found.score = np.zeros(0) if found.score is None else found.score
+    found = replace(found, score=np.zeros(0)) if found.score is None else found
     return in_geometry(found, stated_geometry(options))
 
 
-def read_labels_for(found: Sheet | None, ground_truth: Any, options: Options) -> Sheet:
+def read_labels_for(found: Annotations | None, ground_truth: Any, options: Options) -> Annotations:
     geometry = found.geometry if found else stated_geometry(options) or "box"
     truth = read(ground_truth, False, replace(options, geometry=geometry), found)
     if found and found.outlines:
@@ -133,12 +133,12 @@ def read_labels_for(found: Sheet | None, ground_truth: Any, options: Options) ->
         raise InputError("format", f"{truth.source} holds detections, not ground truth.")
 
     if options.image_labels:
-        from mapdiff.io.formats.box_table import add_image_labels
+        from mapdiff.io.metadata.image_labels import with_image_labels
 
-        add_image_labels(truth, Path(options.image_labels))
+        truth = with_image_labels(truth, Path(options.image_labels))
     truth = with_sizes(truth, stated_sizes(options), "--image-sizes")
     if options.hierarchy:
-        from mapdiff.io.hierarchy import with_hierarchy
+        from mapdiff.io.metadata.hierarchy import with_hierarchy
 
         truth = with_hierarchy(truth, Path(options.hierarchy))
     return truth
@@ -161,12 +161,13 @@ def swapped(*sources: Any) -> InputError:
     return InputError("swapped", f"{message} Give the ground truth first.")
 
 
-def as_stated(sheet: Sheet, spelling: str | None, units: str | None) -> Sheet:
+def as_stated(sheet: Annotations, spelling: str | None, units: str | None) -> Annotations:
     return replace(
         sheet,
-        reading=stated(sheet.reading, spelling, units),
-        spelling_is_open=sheet.spelling_is_open and not spelling,
-        rival=sheet.rival and as_stated(sheet.rival, spelling, units),
+        box_format=sheet.box_format.overridden(spelling, units),
+        open_layouts=() if spelling else sheet.open_layouts,
+        other_score_column=sheet.other_score_column
+        and as_stated(sheet.other_score_column, spelling, units),
         columns={
             name: column for name, column in sheet.columns.items() if name != "area" or not units
         },
@@ -174,21 +175,21 @@ def as_stated(sheet: Sheet, spelling: str | None, units: str | None) -> Sheet:
 
 
 def examine_boxes(
-    truth: Sheet, found: Sheet, image_of: Ints, data: Dataset, options: Options
+    truth: Annotations, found: Annotations, image_of: Ints, data: Dataset, options: Options
 ) -> tuple[Dataset, Sample, list[Mistake]]:
     """The data as it should be read, so that the classes can be judged on boxes that fit."""
     mistakes: list[Mistake] = []
     if data.geometry != "box":
         return data, confident_sample(data), []
     if labels := misread_labels(truth):
-        truth, mistakes = replace(truth, reading=labels[0]), [labels[1]]
+        truth, mistakes = replace(truth, box_format=labels[0]), [labels[1]]
         data = assemble(truth, found, image_of)
     sample = confident_sample(data)
     if not len(sample) or fits_well(sample):
         return data, sample, mistakes
 
     boxes, size = misread_boxes(truth, found, sample), None
-    if truth.reading.units == "fractions" and options.image_sizes is not None:
+    if truth.box_format.units == "fractions" and options.image_sizes is not None:
         one_size = isinstance(stated_sizes(options), Image)
         size = wrong_size(sample, data.detections.boxes.far.max(axis=1), one_size)
         # Stretched detections and a wrong size look alike. One size for all is likelier the fault.

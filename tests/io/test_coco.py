@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mapdiff
-from mapdiff.io import json_files
+from mapdiff.io.parsing import json_files
 from tests.support import FIXTURES, assert_close, clean_pair, codes, refusal
 
 CLEAN = json.loads((FIXTURES / "inputs/clean/case.json").read_text())["expect"]

@@ -11,9 +11,9 @@ from mapdiff.data.arrays import Floats
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import BoxRows
 from mapdiff.doctor.mistake import Mistake
-from mapdiff.io.box_readings import SPELLINGS, Reading
+from mapdiff.io.annotations import Annotations, could_be_corners, in_fractions
+from mapdiff.io.box_format import LAYOUTS, BoxFormat
 from mapdiff.io.evidence import MEETS, Sample
-from mapdiff.io.sheet import Sheet, could_be_corners, in_fractions
 
 NETWORK_SIDES = sorted([*range(96, 2049, 32), 300, 600, 1333])
 CODES = {
@@ -64,32 +64,32 @@ def evidence(other: Sample, given: Sample) -> str:
     return text
 
 
-def reread(sheet: Sheet, rows: BoxRows, sample: Sample, reading: Reading) -> Boxes:
+def reread(sheet: Annotations, rows: BoxRows, sample: Sample, reading: BoxFormat) -> Boxes:
     return reading.boxes(sheet.numbers[:, rows.position], sample.data.images.size[:, rows.image])
 
 
-def mistake_of(sheet: Sheet, reading: Reading, why: str, side: str = "") -> Mistake:
+def mistake_of(sheet: Annotations, reading: BoxFormat, why: str, side: str = "") -> Mistake:
     code, words, repair = "", [], []
-    if reading.spelling != sheet.reading.spelling:
-        code, repair = CODES[reading.spelling], [f"--{side}boxes", reading.spelling]
-        words.append(f"are {SPELLINGS[reading.spelling]}, not {SPELLINGS[sheet.reading.spelling]}")
-    if reading.units != sheet.reading.units:
+    if reading.layout != sheet.box_format.layout:
+        code, repair = CODES[reading.layout], [f"--{side}boxes", reading.layout]
+        words.append(f"are {LAYOUTS[reading.layout]}, not {LAYOUTS[sheet.box_format.layout]}")
+    if reading.units != sheet.box_format.units:
         kind, _, frame = reading.units.partition(":")
         code, repair = UNITS[kind][0], [*repair, f"--{side}units", reading.units]
         words.append(f"are in {UNITS[kind][1]}" + f" of {frame}" * bool(frame))
     return Mistake(code, f"The boxes of {sheet.source} {' and '.join(words)}: {why}.", repair)
 
 
-def misread_labels(truth: Sheet) -> tuple[Reading, Mistake] | None:
+def misread_labels(truth: Annotations) -> tuple[BoxFormat, Mistake] | None:
     """From the labels alone, since detections with the same mistake fit them all the better."""
-    if truth.reading.units != "pixels" or len(truth.image) < 8:
+    if truth.box_format.units != "pixels" or len(truth.image) < 8:
         return None
-    size = np.array([*(image[2:] for image in truth.images), (np.inf, np.inf)]).T[:, truth.image]
+    size = np.array([*(image[2:4] for image in truth.images), (np.inf, np.inf)]).T[:, truth.image]
     known = np.isfinite(size).all()
     if in_fractions(truth.numbers) and known and size.min() > 16:
-        reading = truth.reading._replace(units="fractions")
+        reading = truth.box_format._replace(units="fractions")
         return reading, mistake_of(truth, reading, "no number is above 2", "gt-")
-    if truth.reading.spelling != "xywh" or not could_be_corners(truth.numbers):
+    if truth.box_format.layout != "xywh" or not could_be_corners(truth.numbers):
         return None
 
     def overrun(boxes: Boxes) -> float:
@@ -109,51 +109,49 @@ def misread_labels(truth: Sheet) -> tuple[Reading, Mistake] | None:
         why += ", and their areas are those of the corners"
     elif len(truth.image) < 50 or np.median(corners.area / given.area) > 0.15:
         return None
-    return Reading("xyxy"), mistake_of(truth, Reading("xyxy"), why, "gt-")
+    return BoxFormat("xyxy"), mistake_of(truth, BoxFormat("xyxy"), why, "gt-")
 
 
 def readings_of(
-    numbers: Floats, given: Reading, size: Floats, fits_some: bool
-) -> Iterator[Reading]:
+    numbers: Floats, given: BoxFormat, size: Floats, fits_some: bool
+) -> Iterator[BoxFormat]:
     """The simplest first. A spelling that `fits_some` objects tightly is right, whatever the units."""
-    spellings = [
-        s for s in SPELLINGS if s not in ("xyxy", "yxyx") or could_be_corners(numbers, 0.9)
-    ]
-    spellings.sort(key=lambda spelling: spelling != given.spelling)
-    yield from (Reading(spelling) for spelling in spellings)
+    spellings = [s for s in LAYOUTS if s not in ("xyxy", "yxyx") or could_be_corners(numbers, 0.9)]
+    spellings.sort(key=lambda spelling: spelling != given.layout)
+    yield from (BoxFormat(spelling) for spelling in spellings)
     if not np.isfinite(size).all():
         return
     if in_fractions(numbers):
-        yield from (Reading(spelling, "fractions") for spelling in spellings)
+        yield from (BoxFormat(spelling, "fractions") for spelling in spellings)
         return
     for spelling in spellings[: 1 if fits_some else None]:
-        extent = float(np.quantile(Reading(spelling).boxes(numbers).far.max(axis=0), 0.95))
+        extent = float(np.quantile(BoxFormat(spelling).boxes(numbers).far.max(axis=0), 0.95))
         for side in (side for side in NETWORK_SIDES if 0.92 * extent <= side <= 1.5 * extent):
             yield from (
-                Reading(spelling, f"{kind}:{side}") for kind in ("letterbox", "stretch", "resize")
+                BoxFormat(spelling, f"{kind}:{side}") for kind in ("letterbox", "stretch", "resize")
             )
             if (size == size[:, :1]).all():  # padded only to a multiple of the stride
                 width, height = (32 * math.ceil(side * s / size.max() / 32) for s in size[:, 0])
-                yield Reading(spelling, f"letterbox:{width}x{height}")
+                yield BoxFormat(spelling, f"letterbox:{width}x{height}")
 
 
 def misread_boxes(
-    truth: Sheet, found: Sheet, sample: Sample
-) -> tuple[Sheet, Sheet, Sample, Mistake] | None:
+    truth: Annotations, found: Annotations, sample: Sample
+) -> tuple[Annotations, Annotations, Sample, Mistake] | None:
     """The sheets as they should be read, if some reading fits decisively better."""
     objects, detections = sample.data.objects, sample.data.detections
     numbers, size = (
         found.numbers[:, detections.position],
         sample.data.images.size[:, detections.image],
     )
-    best: tuple[Sample, Reading, bool] | None = None
+    best: tuple[Sample, BoxFormat, bool] | None = None
     highest = sample.fit
     trials = [
         (reading, False)
-        for reading in readings_of(numbers, found.reading, size, tight_share(sample) >= 0.25)
+        for reading in readings_of(numbers, found.box_format, size, tight_share(sample) >= 0.25)
     ]
-    if truth.reading.spelling != "xyxy" or not could_be_corners(truth.numbers):
-        trials += [(truth.reading._replace(spelling=s), True) for s in ("xyxy", "xywh", "cxcywh")]
+    if truth.box_format.layout != "xyxy" or not could_be_corners(truth.numbers):
+        trials += [(truth.box_format._replace(layout=s), True) for s in ("xyxy", "xywh", "cxcywh")]
     for reading, of_labels in trials:
         if of_labels:
             other = sample.with_boxes(reread(truth, objects, sample, reading), detections.boxes)
@@ -170,19 +168,19 @@ def misread_boxes(
         why = evidence(other, sample)
         if of_labels:
             return (
-                replace(truth, reading=reading),
+                replace(truth, box_format=reading),
                 found,
                 other,
                 mistake_of(truth, reading, why, "gt-"),
             )
-        return truth, replace(found, reading=reading), other, mistake_of(found, reading, why)
+        return truth, replace(found, box_format=reading), other, mistake_of(found, reading, why)
     if (
-        found.reading.units == "pixels"
+        found.box_format.units == "pixels"
         and in_fractions(found.numbers)
         and len(sample) >= 5
         and np.median(objects.boxes.sides) > 8
     ):
-        reading = found.reading._replace(units="fractions")
+        reading = found.box_format._replace(units="fractions")
         return (
             truth,
             found,

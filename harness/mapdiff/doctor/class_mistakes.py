@@ -5,10 +5,10 @@ import numpy as np
 from mapdiff.data.arrays import Ints
 from mapdiff.data.dataset import Dataset
 from mapdiff.doctor.mistake import Mistake
+from mapdiff.io.annotations import Annotations
 from mapdiff.io.evidence import Sample, confident_sample
-from mapdiff.io.join_classes import ClassJoin
-from mapdiff.io.numberings import MEANINGS, has_ids, key_of, numbered
-from mapdiff.io.sheet import Sheet
+from mapdiff.io.joining.classes import ClassJoin
+from mapdiff.io.joining.numberings import MEANINGS, has_ids, key_of, numbered
 
 THOROUGH_PAIRS = 600_000
 
@@ -49,7 +49,7 @@ def best_assignment(said: Ints, meant: Ints, given: Ints, classes: int) -> Ints:
 
 
 def misread_classes(
-    truth: Sheet, found: Sheet, join: ClassJoin, data: Dataset, sample: Sample
+    truth: Annotations, found: Annotations, join: ClassJoin, data: Dataset, sample: Sample
 ) -> Mistake | None:
     said, meant = sample.votes
     given, numbers, classes = join.class_of, join.numbers, truth.classes

@@ -12,12 +12,12 @@ from mapdiff.analysis.evaluate import score
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError, counted
 from mapdiff.evaluation import Evaluation
-from mapdiff.io.assemble import assemble
+from mapdiff.io.annotations import Annotations, Category, Image, Key, concatenate
 from mapdiff.io.formats.coco import id_order
 from mapdiff.io.geometries import made_comparable, stated_geometry
+from mapdiff.io.joining.assemble import assemble
 from mapdiff.io.options import Options
 from mapdiff.io.python_values import read_images
-from mapdiff.io.sheet import Category, Image, Key, Sheet, concatenate
 from mapdiff.matching.tally import Replay, Tally, tally_of
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.protocol import Protocol
@@ -86,7 +86,7 @@ class Accumulator:
 
     def reset(self) -> None:
         self.parts: list[Part] = []
-        self.waiting: list[tuple[Sheet, Sheet]] = []
+        self.waiting: list[tuple[Annotations, Annotations]] = []
         self.keys_waiting: list[Key] = []
         self.images = self.boxes_waiting = 0
         self.has_ids: bool | None = None
@@ -113,10 +113,8 @@ class Accumulator:
         found = self.read(enumerate(predictions), "predictions", True)
         numbers = range(self.images, self.images + len(targets))
         keys = [key_of(t.get("image_id", n)) for n, t in zip(numbers, targets, strict=True)]
-        truth.images = [
-            image._replace(id=n) for n, image in zip(numbers, truth.images, strict=True)
-        ]
-        found.images = truth.images
+        images = [image._replace(id=n) for n, image in zip(numbers, truth.images, strict=True)]
+        truth, found = replace(truth, images=images), replace(found, images=images)
         if self.geometry == "box":
             self.waiting.append((truth, found))
             self.keys_waiting += keys
@@ -127,7 +125,7 @@ class Accumulator:
         if self.boxes_waiting >= WAITING_BOXES:
             self.match_waiting()
 
-    def read(self, items: Iterable[tuple[int, Any]], source: str, detections: bool) -> Sheet:
+    def read(self, items: Iterable[tuple[int, Any]], source: str, detections: bool) -> Annotations:
         sheet = read_images(items, source, detections, self.geometry)
         sheet.check_numbers()
         label_of = {category.id: label for label, category in enumerate(self.classes)}
@@ -142,7 +140,7 @@ class Accumulator:
             raise InputError("category-unknown", message)
         return replace(sheet, classes=self.classes, label=labels)
 
-    def match(self, truth: Sheet, found: Sheet, keys: Sequence[Key]) -> None:
+    def match(self, truth: Annotations, found: Annotations, keys: Sequence[Key]) -> None:
         data = assemble(*made_comparable(truth, found, self.options), np.arange(len(keys)))
         self.parts.append(part_of(data, self.rules, range(len(keys)), keys))
 

@@ -19,13 +19,14 @@ from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import Dataset, Detections
 from mapdiff.data.messages import InputError, counted
 from mapdiff.integrations.accumulator import Part, comparison_of, part_of
-from mapdiff.io.assemble import detections_of
-from mapdiff.io.box_readings import Reading
-from mapdiff.io.files import is_folder
+from mapdiff.io.annotations import Annotations, concatenate
+from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.formats.folder_of_files import shards_in
 from mapdiff.io.geometries import stated_geometry
+from mapdiff.io.joining.assemble import detections_of
 from mapdiff.io.options import Options
-from mapdiff.io.recognise import read, shards_in
-from mapdiff.io.sheet import Sheet, concatenate
+from mapdiff.io.parsing.files import is_folder
+from mapdiff.io.sides import read
 from mapdiff.loading import Joined, join, read_labels_for
 from mapdiff.progress import track
 from mapdiff.protocols import Spec, resolve_all
@@ -127,14 +128,14 @@ def gathered(client: Any, futures: list[Any], doing: str) -> list[Any]:
     return [future.result() for future in track(futures, doing)]
 
 
-def read_shard(path: Path) -> Sheet:
+def read_shard(path: Path) -> Annotations:
     sheet = read(path, True, Options())
     if sheet.score is None and len(sheet.image):
         raise InputError("no-scores", f"{path} lacks scores, so it is not detections.")
     return replace(sheet, score=np.zeros(0)) if sheet.score is None else sheet
 
 
-def outline_of(path: Path) -> tuple[Sheet, int]:
+def outline_of(path: Path) -> tuple[Annotations, int]:
     """Enough of a shard to join it and for the doctor: the best row of each image and class, and a sample."""
     sheet = read_shard(path)
     assert sheet.score is not None
@@ -150,7 +151,7 @@ def outline_of(path: Path) -> tuple[Sheet, int]:
     return replace(sheet, **kept, score=sheet.score[rows], columns={}, place=str), len(sheet.image)  # type: ignore[arg-type]
 
 
-def keys_of(own: Sheet, whole: Sheet, joined: Joined) -> tuple[Ints, Ints]:
+def keys_of(own: Annotations, whole: Annotations, joined: Joined) -> tuple[Ints, Ints]:
     """What a shard's images and classes are in the data set."""
     images, classes = (
         {key: i for i, key in enumerate(keys)} for keys in (whole.images, whole.classes)
@@ -161,9 +162,9 @@ def keys_of(own: Sheet, whole: Sheet, joined: Joined) -> tuple[Ints, Ints]:
 
 
 def detections_in(
-    path: Path, frame: Dataset, image_of: Ints, class_of: Ints, reading: Reading, first: int
+    path: Path, frame: Dataset, image_of: Ints, class_of: Ints, reading: BoxFormat, first: int
 ) -> Detections:
-    found = detections_of(replace(read_shard(path), reading=reading), image_of, frame.images)
+    found = detections_of(replace(read_shard(path), box_format=reading), image_of, frame.images)
     found = replace(found, label=class_of[found.label], position=found.position + first)
     return found.where(found.label >= 0)
 

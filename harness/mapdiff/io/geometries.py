@@ -1,4 +1,4 @@
-"""Settling which geometry two sheets are scored in."""
+"""Settling which geometry the two sides are scored in."""
 
 import re
 from collections.abc import Iterable
@@ -10,9 +10,9 @@ import numpy as np
 
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import GEOMETRIES, PLURALS, Geometry
-from mapdiff.io.files import read_text
+from mapdiff.io.annotations import Annotations, RunLengths
 from mapdiff.io.options import Options
-from mapdiff.io.sheet import RunLengths, Sheet
+from mapdiff.io.parsing.files import read_text
 
 SPELLINGS = {
     "bbox": "box",
@@ -35,48 +35,57 @@ def stated_geometry(options: Options) -> Geometry | None:
     return name
 
 
-def in_geometry(sheet: Sheet, geometry: Geometry | None) -> Sheet:
+def in_geometry(annotations: Annotations, geometry: Geometry | None) -> Annotations:
     """Outlines from a text file become what is asked for. Unasked, four corners are a rotated box."""
-    if geometry is None and sheet.outlines and sheet.geometry == "box":
-        geometry = "rotated" if all(len(outline) == 8 for outline in sheet.outlines) else "mask"
-    if geometry in (None, sheet.geometry):
-        return sheet
+    if geometry is None and annotations.outlines and annotations.geometry == "box":
+        geometry = (
+            "rotated" if all(len(outline) == 8 for outline in annotations.outlines) else "mask"
+        )
+    if geometry in (None, annotations.geometry):
+        return annotations
     assert geometry
     if geometry == "box":
-        if not sheet.has_boxes and not sheet.outlines:
-            raise InputError("shape", f"{sheet.source} has no boxes. See --geometry.")
-        return replace(sheet, geometry="box", shapes=[])
-    if len(sheet.image) and (geometry == "keypoints" or not sheet.outlines):
+        if not annotations.has_boxes and not annotations.outlines:
+            raise InputError("shape", f"{annotations.source} has no boxes. See --geometry.")
+        return replace(annotations, geometry="box", shapes=[])
+    if len(annotations.image) and (geometry == "keypoints" or not annotations.outlines):
         raise InputError(
             "shape",
-            f"{sheet.source} has nothing to score as {PLURALS[geometry]}. For boxes, give --geometry box.",
+            f"{annotations.source} has nothing to score as {PLURALS[geometry]}. For boxes, give --geometry box.",
         )
-    shapes = [[outline] for outline in sheet.outlines] if geometry == "mask" else sheet.outlines
-    return replace(sheet, geometry=geometry, shapes=shapes, has_boxes=False)
+    shapes = (
+        [[outline] for outline in annotations.outlines]
+        if geometry == "mask"
+        else annotations.outlines
+    )
+    return replace(annotations, geometry=geometry, shapes=shapes, has_boxes=False)
 
 
-def note_unscored(sheet: Sheet, held: Iterable[Geometry]) -> Sheet:
+def note_unscored(annotations: Annotations, held: Iterable[Geometry]) -> Annotations:
     for geometry in (geometry for geometry in held if geometry != "box"):
         message = f"The detections hold {PLURALS[geometry]} too. To score those, give --geometry {geometry}."
-        sheet.note("other-geometry", message)
-    return sheet
+        annotations = annotations.with_finding("other-geometry", message)
+    return annotations
 
 
-def made_comparable(truth: Sheet, found: Sheet, options: Options) -> tuple[Sheet, Sheet]:
+def made_comparable(
+    truth: Annotations, found: Annotations, options: Options
+) -> tuple[Annotations, Annotations]:
     """With what the detections' shapes must share with the labels'."""
     if truth.geometry == "keypoints":
         return with_keypoint_count(truth, found, options)
     if truth.geometry == "mask":  # a coded mask tells the size of an image that has none
-        truth = replace(truth, images=list(truth.images))
+        images = list(truth.images)
         for image, shape in zip(truth.image.tolist(), truth.shapes, strict=True):
-            if isinstance(shape, RunLengths) and image >= 0 and np.isinf(truth.images[image].width):
-                truth.images[image] = truth.images[image]._replace(
-                    height=shape.size[0], width=shape.size[1]
-                )
+            if isinstance(shape, RunLengths) and image >= 0 and np.isinf(images[image].width):
+                images[image] = images[image]._replace(height=shape.size[0], width=shape.size[1])
+        truth = replace(truth, images=images)
     return truth, found
 
 
-def with_keypoint_count(truth: Sheet, found: Sheet, options: Options) -> tuple[Sheet, Sheet]:
+def with_keypoint_count(
+    truth: Annotations, found: Annotations, options: Options
+) -> tuple[Annotations, Annotations]:
     """The labels' first row says how many keypoints there are."""
     count = truth.keypoints or max(len([*truth.shapes[:1], *found.shapes[:1], [0] * 51][0]) // 3, 1)
     stated, sigmas = truth.sigmas if options.sigmas is None else options.sigmas, None

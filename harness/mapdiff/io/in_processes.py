@@ -16,10 +16,10 @@ from mapdiff.data.limits import FILE_BYTES
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
 from mapdiff.forking import forked, may_fork
-from mapdiff.io.files import opening_of
+from mapdiff.io.annotations import Annotations, concatenate
 from mapdiff.io.formats import coco_results, coco_shapes
-from mapdiff.io.json_files import BETWEEN_RECORDS, CHUNK_BYTES, FAULTS, array_chunks
-from mapdiff.io.sheet import Sheet, concatenate
+from mapdiff.io.parsing.files import opening_of
+from mapdiff.io.parsing.json_files import BETWEEN_RECORDS, CHUNK_BYTES, FAULTS, array_chunks
 from mapdiff.parallel import available_workers
 
 LEAST_BYTES = 2 << 20  # for each process
@@ -43,7 +43,7 @@ def spans_of(path: Path, busy: int) -> list[range]:
     return [range(one[1], other[0]) for one, other in pairwise([*cuts, (size, size)])]
 
 
-def read_span(path: Path, span: range, geometry: Geometry | None) -> Sheet:
+def read_span(path: Path, span: range, geometry: Geometry | None) -> Annotations:
     def blocks() -> Iterator[bytes]:
         with path.open("rb") as file:
             file.seek(span.start)
@@ -57,15 +57,15 @@ def read_span(path: Path, span: range, geometry: Geometry | None) -> Sheet:
             array_chunks(blocks()),
         )
 
-    sheet = coco_shapes.results_from(
+    annotations = coco_shapes.results_from(
         decode, str(path), geometry, coco_shapes.geometries_in(opening_of(path))
     )
-    return replace(sheet, place=str)  # a lambda cannot be pickled
+    return replace(annotations, place=str)  # a lambda cannot be pickled
 
 
 def read_results(
     path: Path, geometry: Geometry | None, meanwhile: Callable[[], None], busy: int
-) -> Sheet | None:
+) -> Annotations | None:
     """None if the file is not for this reader, or has a fault. The ordinary reader then tells which."""
     with suppress(OSError, InputError, *FAULTS), ExitStack() as stack:
         if not (may_fork() and path.is_file() and (spans := spans_of(path, busy))):
@@ -75,7 +75,7 @@ def read_results(
         meanwhile()
         parts = [own(), *(wait() for wait in waits)]
         if all(parts) and len({(part.geometry, part.has_boxes) for part in parts}) == 1:
-            sheet = replace(concatenate(parts), place=coco_results.place_in(str(path)))
-            sheet.check_numbers()
-            return sheet
+            annotations = replace(concatenate(parts), place=coco_results.place_in(str(path)))
+            annotations.check_numbers()
+            return annotations
     return None

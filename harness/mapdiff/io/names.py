@@ -7,8 +7,8 @@ from unicodedata import normalize
 import numpy as np
 
 from mapdiff.data.arrays import Ints
-from mapdiff.io.files import base_name, stem_of
-from mapdiff.io.sheet import Image, Key, plain
+from mapdiff.io.annotations import Image, Key, plain
+from mapdiff.io.parsing.files import base_name, stem_of
 
 UNKNOWN, AMBIGUOUS = -1, -2
 Spelling = Callable[[str], Hashable]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mapdiff.data.shapes import PLURALS, Geometry
+from mapdiff.io.annotations import RunLengths
 from mapdiff.io.formats.coco_shapes import geometries_of
-from mapdiff.io.sheet import RunLengths
 
 KEYS: dict[Geometry, str] = {"mask": "masks", "keypoints": "keypoints", "rotated": "corners"}
 

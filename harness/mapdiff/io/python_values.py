@@ -1,7 +1,7 @@
 """Labels and detections as a program holds them. Other libraries' types are known by their attributes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import GenericAlias
 from typing import Any
@@ -10,16 +10,17 @@ import numpy as np
 
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
-from mapdiff.io import json_files, python_shapes, tables
-from mapdiff.io.box_readings import Reading
+from mapdiff.io import python_shapes
+from mapdiff.io.annotations import Annotations, Category, Image, Key, classes_named, four_rows
+from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import box_table, coco_shapes
+from mapdiff.io.parsing import json_files, tables
 from mapdiff.io.python_shapes import as_array
-from mapdiff.io.sheet import Category, Image, Key, Sheet, classes_named, four_rows
 
 COLUMNS = {"iscrowd": "crowd", "difficult": "difficult", "ignore": "ignore", "area": "area"}
 
 
-def read_value(value: Any, source: str, detections: bool, geometry: Geometry | None) -> Sheet:
+def read_value(value: Any, source: str, detections: bool, geometry: Geometry | None) -> Annotations:
     if isinstance(getattr(value, "dataset", None), Mapping):  # pycocotools and its rewrites
         value = value.dataset
     if hasattr(value, "to_pandas"):  # Polars and Arrow
@@ -31,9 +32,9 @@ def read_value(value: Any, source: str, detections: bool, geometry: Geometry | N
         decode = partial(json_files.from_python, {**value, "annotations": records}, source=source)
         return coco_shapes.dataset_from(decode, source, geometry, held)
     if hasattr(value, "annotations") and hasattr(value, "classes"):  # supervision's data set
-        sheet = read_images(value.annotations.items(), source, detections, geometry)
-        sheet.classes = [Category(c.id, value.classes[int(c.id or 0)]) for c in sheet.classes]
-        return sheet
+        annotations = read_images(value.annotations.items(), source, detections, geometry)
+        classes = [Category(c.id, value.classes[int(c.id or 0)]) for c in annotations.classes]
+        return replace(annotations, classes=classes)
     if (
         hasattr(value, "orig_shape")
         or hasattr(value, "xyxy")
@@ -58,7 +59,7 @@ def read_value(value: Any, source: str, detections: bool, geometry: Geometry | N
     return read_images(((None, item) for item in items), source, detections, geometry)
 
 
-def read_array(array: Any, source: str, detections: bool) -> Sheet:
+def read_array(array: Any, source: str, detections: bool) -> Annotations:
     """The columns that pycocotools takes."""
     names = ["imageid", "x", "y", "w", "h", *["score"] * detections, "categoryid"]
     if array.shape[1] != len(names):
@@ -119,7 +120,7 @@ def one_image(item: Any, detections: bool) -> OneImage:
 
 def read_images(
     items: Iterable[tuple[Any, Any]], source: str, detections: bool, geometry: Geometry | None
-) -> Sheet:
+) -> Annotations:
     """Boxes are corners in pixels. Images without a key or an id go by their place in the list."""
     images, places, shapes = [], [], []
     names: dict[Any, str] = {}
@@ -153,7 +154,7 @@ def read_images(
         order = np.argsort([image.id for image in images])  # type: ignore[arg-type]
     item_of = np.repeat(np.arange(len(images)), [len(boxes) for boxes in parts["boxes"]])
     classes, label = classes_named(joined["labels"].tolist())
-    sheet = Sheet(
+    annotations = Annotations(
         source,
         [images[index] for index in order],
         [Category(c.id, names.get(c.id, c.name)) for c in classes],
@@ -161,17 +162,18 @@ def read_images(
         label,
         four_rows(joined["boxes"]),
         lambda row: f"{places[item_of[row]]}, box {row - np.searchsorted(item_of, item_of[row])}",
-        Reading("xyxy"),
+        BoxFormat("xyxy"),
         score=joined["scores"] if detections else None,
         columns={ours: joined[n] if n == "area" else joined[n] > 0 for n, ours in COLUMNS.items()},
         lists_classes=False,
     )
     if geometry == "keypoints":
-        sheet.columns["ignore"] = np.array([not any(shape[2::3]) for shape in shapes], bool)
+        unlabelled = np.array([not any(shape[2::3]) for shape in shapes], bool)
+        annotations = annotations.with_columns(ignore=unlabelled)
     return (
-        coco_shapes.with_shapes(sheet, shapes, geometry)
+        coco_shapes.with_shapes(annotations, shapes, geometry)
         if geometry and geometry != "box"
-        else sheet
+        else annotations
     )
 
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from mapdiff import __version__
-from mapdiff.io.image_files import image_files
+from mapdiff.io.parsing.image_files import image_files
 from mapdiff.progress import track
 from mapdiff.protocols.presets import TEN
 from mapdiff.render import class_curves

@@ -12,7 +12,7 @@ from PIL import ImageDraw
 from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
-from mapdiff.io.image_files import open_image
+from mapdiff.io.parsing.image_files import open_image
 from mapdiff.render.figures import SKY, YELLOW
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from mapdiff.data.dataset import BoxRows, Dataset
 from mapdiff.data.messages import InputError
-from mapdiff.io import json_files
+from mapdiff.io.parsing import json_files
 from mapdiff.io.writing import update_file
 from mapdiff.protocols import resolve
 

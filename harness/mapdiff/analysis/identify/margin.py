@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from mapdiff.data.dataset import Dataset, Detections
-from mapdiff.io.box_readings import Reading
+from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.evidence import confident_sample
 from mapdiff.protocols import Named
 from mapdiff.protocols.catalogue import newest_release, numbers
@@ -39,7 +39,7 @@ def unstretched(data: Dataset) -> Dataset | None:
     sample = confident_sample(data)
 
     def at(side: int, found: Detections) -> Detections:
-        reading = Reading("xyxy" if found.boxes.has_corners else "xywh", f"val:{side}")
+        reading = BoxFormat("xyxy" if found.boxes.has_corners else "xywh", f"val:{side}")
         return replace(
             found, boxes=reading.boxes(found.boxes.values, data.images.size[:, found.image])
         )

@@ -11,8 +11,8 @@ import numpy as np
 from mapdiff.data.arrays import Floats, Ints
 from mapdiff.data.messages import InputError, counted
 from mapdiff.integrations.models.placement import Size
-from mapdiff.io.files import read_text
 from mapdiff.io.options import PathName
+from mapdiff.io.parsing.files import read_text
 
 MIN_SCORE = 0.001
 LARGEST_EXPONENT = (

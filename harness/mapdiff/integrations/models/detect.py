@@ -28,13 +28,13 @@ from mapdiff.integrations.models.sources import (
     size_from,
     stored_outputs,
 )
-from mapdiff.io.assemble import whole_ids
-from mapdiff.io.class_names import stated_names
-from mapdiff.io.image_files import image_files, measure
-from mapdiff.io.image_sizes import with_sizes
+from mapdiff.io.annotations import Annotations, Category, Image, four_rows
+from mapdiff.io.joining.assemble import whole_ids
+from mapdiff.io.metadata.class_names import stated_names
+from mapdiff.io.metadata.image_sizes import with_sizes
 from mapdiff.io.names import CLASS_SPELLINGS, find_names, title
 from mapdiff.io.options import Options, PathName
-from mapdiff.io.sheet import Category, Image, Sheet, four_rows
+from mapdiff.io.parsing.image_files import image_files, measure
 from mapdiff.loading import read_labels_for
 from mapdiff.progress import track
 
@@ -63,7 +63,7 @@ def split_keywords(keywords: dict[str, Any]) -> tuple[Settings, Options]:
     )
 
 
-def labels_with_sizes(ground_truth: Any, settings: Settings, options: Options) -> Sheet:
+def labels_with_sizes(ground_truth: Any, settings: Settings, options: Options) -> Annotations:
     truth = read_labels_for(None, ground_truth, options)
     if settings.images and any(np.isinf(image.width) for image in truth.images):
         paths = image_files([title(image) for image in truth.images], Path(settings.images))
@@ -76,12 +76,12 @@ def labels_with_sizes(ground_truth: Any, settings: Settings, options: Options) -
 
 def detect(
     model: Any,
-    truth: Sheet,
+    truth: Annotations,
     settings: Settings,
     options: Options,
     ious: Sequence[float],
     watch: Stopwatch,
-) -> list[Sheet]:
+) -> list[Annotations]:
     """The detections at each NMS threshold, from one forward pass."""
     size, anchors, names = size_from(settings.input_size), settings.anchors, stated_names(options)
     anchors = read_anchors(anchors) if isinstance(anchors, str | PathLike) else anchors
@@ -123,11 +123,11 @@ def detect(
     return [sheet_of(parts, truth, label_of, names) for parts in kept]
 
 
-def class_names(truth: Sheet) -> list[str | None]:
+def class_names(truth: Annotations) -> list[str | None]:
     return [category.name for category in truth.classes]
 
 
-def labels_of(names: list[str] | None, truth: Sheet) -> Ints:
+def labels_of(names: list[str] | None, truth: Annotations) -> Ints:
     """For each of the model's classes, the labels' class or -1."""
     if not names:
         return np.arange(len(truth.classes))
@@ -177,12 +177,14 @@ def in_image(
     return found._replace(boxes=where.to_image(found.boxes))
 
 
-def sheet_of(parts: list[Any], truth: Sheet, label_of: Ints, names: list[str] | None) -> Sheet:
+def sheet_of(
+    parts: list[Any], truth: Annotations, label_of: Ints, names: list[str] | None
+) -> Annotations:
     nothing = np.arange(0), np.zeros((0, 4)), np.zeros(0), np.arange(0)
     image, boxes, score, index = map(np.concatenate, zip(nothing, *parts, strict=True))
     boxes[:, 2:] -= boxes[:, :2]
     known = label_of[index] >= 0
-    sheet = Sheet(
+    sheet = Annotations(
         "the model's output",
         [own._replace(id=title(own) if own.id is None else own.id) for own in truth.images],
         [
@@ -200,7 +202,7 @@ def sheet_of(parts: list[Any], truth: Sheet, label_of: Ints, names: list[str] | 
     )
     if names and (dropped := int((~known).sum())):
         which = examples(names[own] for own in np.unique(index[~known]))
-        sheet.note(
+        sheet = sheet.with_finding(
             "category-unknown",
             f"Dropped: {counted(dropped, 'detection')} of classes that the labels lack ({which}).",
             dropped,
@@ -208,7 +210,7 @@ def sheet_of(parts: list[Any], truth: Sheet, label_of: Ints, names: list[str] | 
     return sheet
 
 
-def results_of(sheet: Sheet) -> Iterator[list[dict[str, Any]]]:
+def results_of(sheet: Annotations) -> Iterator[list[dict[str, Any]]]:
     """As COCO results, some thousands at a time."""
     assert sheet.score is not None
     for start in range(0, len(sheet.image), 10_000):

@@ -15,7 +15,7 @@ import numpy as np
 
 from mapdiff.data.messages import InputError
 from mapdiff.integrations.models.placement import Size
-from mapdiff.io.files import is_folder
+from mapdiff.io.parsing.files import is_folder
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from mapdiff.data.dataset import Dataset
 from mapdiff.integrations.models.detect import detect, labels_with_sizes, results_of, split_keywords
 from mapdiff.integrations.models.nms import IOU
 from mapdiff.integrations.models.sources import Stopwatch
+from mapdiff.io.annotations import Annotations
 from mapdiff.io.options import Options
-from mapdiff.io.sheet import Sheet
 from mapdiff.io.writing import write_files
 from mapdiff.loading import join
 from mapdiff.protocols import Spec
@@ -25,8 +25,8 @@ STAGES = ("load", "forward", "decode", "NMS", "evaluate")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
-    truth: Sheet
-    found: Sheet
+    truth: Annotations
+    found: Annotations
     options: Options
     seconds: Stopwatch
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from mapdiff.data.messages import InputError
-from mapdiff.io.files import reading
+from mapdiff.io.parsing.files import reading
 
 MOST_BYTES = 1 << 30  # of one image's head, or of the ids
 

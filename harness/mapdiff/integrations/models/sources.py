@@ -16,10 +16,10 @@ from mapdiff.data.messages import InputError, counted, examples
 from mapdiff.integrations.models.frameworks import Network
 from mapdiff.integrations.models.placement import Placement, Size, placement
 from mapdiff.integrations.models.saved_heads import saved_heads
-from mapdiff.io.image_files import image_files, open_image
+from mapdiff.io.annotations import Image
 from mapdiff.io.names import find_ids, find_images, title
+from mapdiff.io.parsing.image_files import image_files, open_image
 from mapdiff.io.python_shapes import as_array
-from mapdiff.io.sheet import Image
 
 
 class Output(NamedTuple):

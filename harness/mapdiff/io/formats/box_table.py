@@ -1,26 +1,25 @@
 """A table with one box a row, its columns known by their headings. Open Images' CSV files are such."""
 
 import re
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError, examples
-from mapdiff.io.box_readings import Reading
-from mapdiff.io.names import CLASS_SPELLINGS, find_images, find_names
-from mapdiff.io.sheet import (
-    Category,
+from mapdiff.io.annotations import (
+    Annotations,
     Codes,
-    Image,
-    Sheet,
     classes_named,
+    image_called,
     in_fractions,
     known_side,
     plain,
 )
-from mapdiff.io.tables import IMAGE_HEADINGS, Table, read_csv
+from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.formats.source import Source
+from mapdiff.io.parsing.tables import IMAGE_HEADINGS, Table, has_header, read_csv, read_parquet
 
 IMAGE = (*IMAGE_HEADINGS, "imgid", "img", "frame")
 CLASS = ("classname", "categoryname", "labelname", "name", "class", "category", "label", "cls")
@@ -54,7 +53,17 @@ NEEDED = (IMAGE, CLASS)
 EXAMPLE = "image, class, xmin, ymin, xmax, ymax, and for detections score"
 
 
-def read_table(table: Table, detections: bool) -> Sheet:
+def claims(source: Source) -> bool:
+    return source.kind == "parquet" or has_header(source.path, NEEDED)
+
+
+def read(source: Source) -> Annotations:
+    table = read_parquet(source.path) if source.kind == "parquet" else read_csv(source.path, NEEDED)
+    assert table
+    return read_table(table, source.is_detections)
+
+
+def read_table(table: Table, detections: bool) -> Annotations:
     image_column, class_column = table.find(*IMAGE), table.find(*CLASS)
     spelling, box_columns = layout_of(table)
     if not image_column or not class_column or not box_columns:
@@ -77,21 +86,15 @@ def read_table(table: Table, detections: bool) -> Sheet:
     images.of(sorted(first_row, key=lambda name: (isinstance(plain(name), str), plain(name))))
     sizes = image_sizes(table, box_columns, [first_row[name] for name in images])
     classes, label = classes_named([words[row] for row in rows.tolist()])
-    is_id = image_column.endswith("id") or all(isinstance(plain(name), int) for name in images)
-    sheet = Sheet(
+    annotations = Annotations(
         table.source,
-        [
-            Image(plain(name.removesuffix(".0")), None, *size)
-            if is_id
-            else Image(None, name, *size)
-            for name, size in zip(images, sizes, strict=True)
-        ],
+        [image_called(name, *size) for name, size in zip(images, sizes, strict=True)],
         classes,
         images.of(names[row] for row in rows.tolist()),
         label,
         numbers[:, rows],
         lambda row: table.place(rows[row]),
-        Reading(spelling, "fractions" if in_fractions(numbers[:, rows]) else "pixels"),
+        BoxFormat(spelling, "fractions" if in_fractions(numbers[:, rows]) else "pixels"),
         columns={name: column[rows] for name, column in object_columns(table).items()},
         lists_images=False,
         lists_classes=False,
@@ -100,8 +103,8 @@ def read_table(table: Table, detections: bool) -> Sheet:
         score = table.numbers(score_column)[rows]
         # Open Images' labels have a confidence too, which is 1 or empty.
         if detections or not (np.isnan(score) | (score == 1)).all():
-            sheet.score = score
-    return sheet
+            return replace(annotations, score=score)
+    return annotations
 
 
 def layout_of(table: Table) -> tuple[str, list[str]]:
@@ -161,32 +164,3 @@ def object_columns(table: Table) -> dict[str, Any]:
         name: table.numbers(found) > 0 for name, found in flags.items() if found
     }
     return columns | ({"area": table.numbers("area")} if table.find("area") else {})
-
-
-def add_image_labels(sheet: Sheet, path: Path) -> None:
-    """Open Images' image-level labels: a confidence of 1 or 0 says that a class is there or not."""
-    if not (table := read_csv(path, (IMAGE, CLASS, ["confidence"]))):
-        raise InputError("format", f"{path} needs the columns ImageID, LabelName and Confidence.")
-    names, words = (table.texts(table.find(*headings) or "") for headings in NEEDED)
-    listed = [Image(name=name) for name in dict.fromkeys(names)]
-    if not sheet.lists_images:
-        sheet.images += [
-            i for i, row in zip(listed, find_images(listed, sheet.images), strict=True) if row == -1
-        ]
-    if not sheet.lists_classes:
-        sheet.classes += [
-            Category(name=w) for w in sorted(set(words) - {c.name for c in sheet.classes})
-        ]
-    image_of = dict(
-        zip(dict.fromkeys(names), find_images(listed, sheet.images).tolist(), strict=True)
-    )
-    labels = find_names(
-        words, [c.name or str(c.id) for c in sheet.classes], CLASS_SPELLINGS
-    ).tolist()
-    for image in range(len(sheet.images)):
-        sheet.absent.setdefault(image, [])
-    for name, label, confidence in zip(names, labels, table.numbers("confidence"), strict=True):
-        if min(image_of[name], label) >= 0:
-            (sheet.present if confidence > 0 else sheet.absent).setdefault(
-                image_of[name], []
-            ).append(label)

@@ -1,14 +1,15 @@
 """COCO data sets: ground truth, or detections where the annotations have scores."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct, field
 
-from mapdiff.data.messages import InputError, counted, examples
-from mapdiff.io.json_files import box_columns
-from mapdiff.io.sheet import Category, Codes, Image, Key, Sheet, known_side, plain
+from mapdiff.data.messages import Finding, InputError, counted, examples
+from mapdiff.io.annotations import Annotations, Category, Codes, Image, Key, known_side, plain
+from mapdiff.io.parsing.json_files import box_columns
 
 
 class CocoImage(Struct, gc=False):
@@ -45,34 +46,18 @@ class CocoDataset(Struct):
     categories: list[CocoCategory] | None = None
 
 
-def read_dataset(dataset: CocoDataset, source: str) -> Sheet:
+def read_dataset(dataset: CocoDataset, source: str) -> Annotations:
     rows = dataset.annotations
     images = in_id_order(dataset.images or [], source, "image", "file_name")
     categories = in_id_order(dataset.categories or [], source, "category", "name")
     image_ids, image = numbered(images, [row.image_id for row in rows])
     class_ids, label = numbered(categories, [row.category_id for row in rows])
-    sheet = Sheet(
-        source,
-        [Image(i.id, i.file_name, known_side(i.width), known_side(i.height)) for i in images],
-        [Category(c.id, None if c.name is None else str(c.name)) for c in categories],
-        image,
-        label,
-        box_columns([row.bbox for row in rows]),
-        place=lambda row: f"{source}, at annotations[{row}]",
-    )
-    if rows and all(row.score is not None for row in rows):
-        sheet.score = np.array([row.score for row in rows])
-    sheet.columns = object_columns(rows)
-    read_federation(sheet, images, categories, class_ids)
 
     # What the annotations use but the lists leave out is marked -1, unless there is no list at all.
-    if not images:
-        sheet.images, sheet.lists_images = [Image(key) for key in image_ids], False
-    if not categories:
-        sheet.classes, sheet.lists_classes = [Category(key) for key in class_ids], False
+    findings = []
     for codes, ids, listed, noun in (
-        (image, image_ids, len(sheet.images), "image"),
-        (label, class_ids, len(sheet.classes), "category"),
+        (image, image_ids, len(images or image_ids), "image"),
+        (label, class_ids, len(categories or class_ids), "category"),
     ):
         if stray := int((codes >= listed).sum()):
             codes[codes >= listed] = -1
@@ -80,8 +65,25 @@ def read_dataset(dataset: CocoDataset, source: str) -> Sheet:
             message = f"Left out of {source}: {what} (id {examples(list(ids)[listed:])})."
             if stray == len(rows):
                 raise InputError(f"{noun}-unknown", f"{message} That is all of them.")
-            sheet.note(f"annotation-{noun}-unknown", message, stray)
-    return sheet
+            findings.append(Finding(f"annotation-{noun}-unknown", message, stray))
+    has_scores = rows and all(row.score is not None for row in rows)
+    annotations = Annotations(
+        source,
+        [Image(i.id, i.file_name, known_side(i.width), known_side(i.height)) for i in images]
+        or [Image(key) for key in image_ids],
+        [Category(c.id, None if c.name is None else str(c.name)) for c in categories]
+        or [Category(key) for key in class_ids],
+        image,
+        label,
+        box_columns([row.bbox for row in rows]),
+        place=lambda row: f"{source}, at annotations[{row}]",
+        score=np.array([row.score for row in rows]) if has_scores else None,
+        columns=object_columns(rows),
+        findings=findings,
+        lists_images=bool(images),
+        lists_classes=bool(categories),
+    )
+    return with_federation(annotations, images, categories, class_ids)
 
 
 def id_order(key: Key) -> tuple[bool, Key]:
@@ -110,13 +112,16 @@ def numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any]
 
 
 def object_columns(rows: list[Annotation]) -> dict[str, Any]:
-    # Only two things about an id matter: whether it is 0, and which annotations share it.
     ids, position = [row.id for row in rows], np.arange(len(rows))
     last, distinct = position, set(ids)
     if len(distinct) < len(rows):
         place = dict(zip(ids, range(len(rows)), strict=True))
         last = np.array([row if key is None else place[key] for row, key in enumerate(ids)], int)
-    zero = np.isin(last, [last[ids.index(key)] for key in (0, "0") if key in distinct])
+    if all(type(key) is int and abs(key) < 2**63 for key in distinct):
+        own_ids = np.array(ids, np.int64)
+    else:  # stand-ins keep what matters to evaluators: which are 0, and which are shared
+        zero = np.isin(last, [last[ids.index(key)] for key in (0, "0") if key in distinct])
+        own_ids = np.where(zero, 0, last + 1)
 
     marked = [
         place for place, r in enumerate(rows) if r.iscrowd or r.difficult or r.ignore or r.outline
@@ -133,22 +138,27 @@ def object_columns(rows: list[Annotation]) -> dict[str, Any]:
         "difficult": column("difficult", bool),
         "ignore": column("ignore", bool),
         "outline": column("outline", int),
-        "id": np.where(zero, 0, last + 1),
+        "id": own_ids,
         "last_with_id": last,
     }
 
 
-def read_federation(
-    sheet: Sheet, images: list[CocoImage], categories: list[CocoCategory], codes: Codes[Key]
-) -> None:
+def with_federation(
+    annotations: Annotations,
+    images: list[CocoImage],
+    categories: list[CocoCategory],
+    codes: Codes[Key],
+) -> Annotations:
     def labels(ids: list[Key]) -> list[int]:
         return [
             codes[key] for key in map(plain, ids) if codes.get(key, len(codes)) < len(categories)
         ]
 
+    absent, partial = {}, {}
     for index, image in enumerate(images):
         if image.neg_category_ids is not None:
-            sheet.absent[index] = labels(image.neg_category_ids)
+            absent[index] = labels(image.neg_category_ids)
         if image.not_exhaustive_category_ids:
-            sheet.partial[index] = labels(image.not_exhaustive_category_ids)
-    sheet.frequency = {i: str(c.frequency) for i, c in enumerate(categories) if c.frequency}
+            partial[index] = labels(image.not_exhaustive_category_ids)
+    frequency = {i: str(c.frequency) for i, c in enumerate(categories) if c.frequency}
+    return replace(annotations, absent=absent, partial=partial, frequency=frequency)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import msgspec
 import numpy as np
 
-from mapdiff.io.json_files import box_columns
-from mapdiff.io.sheet import Category, Codes, Image, Key, Sheet
+from mapdiff.io.annotations import Annotations, Category, Codes, Image, Key
+from mapdiff.io.parsing.json_files import box_columns
 
 
 class Detection(msgspec.Struct, gc=False):
@@ -21,7 +21,7 @@ def place_in(source: str) -> Callable[[int], str]:
     return lambda row: f"{source}, at [{row}]"
 
 
-def read_results(chunks: Iterable[list[Detection]], source: str) -> Sheet:
+def read_results(chunks: Iterable[list[Detection]], source: str) -> Annotations:
     images, classes = Codes[Key | tuple[Key, str]](), Codes[Key]()
     parts = [
         (
@@ -35,7 +35,7 @@ def read_results(chunks: Iterable[list[Detection]], source: str) -> Sheet:
     image, label, boxes, score = (
         np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)
     )
-    return Sheet(
+    return Annotations(
         source,
         [Image(*key) if isinstance(key, tuple) else Image(key) for key in images],
         [Category(key) for key in classes],
@@ -44,4 +44,5 @@ def read_results(chunks: Iterable[list[Detection]], source: str) -> Sheet:
         boxes,
         place=place_in(source),
         score=score,
+        class_numbers="coco",
     )

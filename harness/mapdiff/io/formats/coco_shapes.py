@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
+from mapdiff.io.annotations import Annotations, RunLengths, end_to_end
 from mapdiff.io.formats import coco, coco_results
 from mapdiff.io.geometries import in_geometry, note_unscored
-from mapdiff.io.json_files import float_rows
-from mapdiff.io.sheet import RunLengths, Sheet, end_to_end
+from mapdiff.io.parsing.json_files import float_rows
 
 Box = tuple[float, float, float, float]
 NO_BOX = (-1.0, -1.0, -1.0, -1.0)
@@ -96,18 +97,17 @@ def shapes_in(records: Sequence[Any], geometry: Geometry) -> Any:
     return float_rows(shapes, len(shapes[0])).astype(np.float64)
 
 
-def with_shapes(sheet: Sheet, shapes: Any, geometry: Geometry) -> Sheet:
+def with_shapes(annotations: Annotations, shapes: Any, geometry: Geometry) -> Annotations:
     if isinstance(shapes, list) and (
         None in shapes or (geometry == "mask" and shapes and not any(shapes))
     ):
-        place = sheet.place(shapes.index(None) if None in shapes else 0)
+        place = annotations.place(shapes.index(None) if None in shapes else 0)
         raise InputError(
             "shape",
             f"{place}: it has no {KEYS[geometry].decode().replace('|', ' or ')}. For boxes, give --geometry box.",
         )
-    sheet.geometry, sheet.shapes = geometry, shapes
-    sheet.has_boxes = not (sheet.numbers == -1).all(axis=0).any()
-    return sheet
+    has_boxes = not (annotations.numbers == -1).all(axis=0).any()
+    return replace(annotations, geometry=geometry, shapes=shapes, has_boxes=has_boxes)
 
 
 def results_from(
@@ -115,55 +115,61 @@ def results_from(
     source: str,
     geometry: Geometry | None,
     held: list[Geometry],
-) -> Sheet:
+) -> Annotations:
     """`decode` gives the records as a type, in chunks. `held` is what the first of them seem to hold."""
     wanted = wanted_of(geometry, held)
     if wanted == "box":
-        sheet = coco_results.read_results(decode(coco_results.Detection), source)
+        annotations = coco_results.read_results(decode(coco_results.Detection), source)
     else:
-        sheet = read_results(decode(Detection), source, wanted)
-    return as_asked(sheet, geometry, held)
+        annotations = read_results(decode(Detection), source, wanted)
+    return as_asked(annotations, geometry, held)
 
 
 def dataset_from(
     decode: Callable[[Any], Any], source: str, geometry: Geometry | None, held: list[Geometry]
-) -> Sheet:
+) -> Annotations:
     wanted = wanted_of(geometry, held)
     if wanted == "box":
         return as_asked(coco.read_dataset(decode(coco.CocoDataset), source), geometry, held)
     return as_asked(read_dataset(decode(CocoDataset), source, wanted), geometry, held)
 
 
-def as_asked(sheet: Sheet, geometry: Geometry | None, held: list[Geometry]) -> Sheet:
+def as_asked(
+    annotations: Annotations, geometry: Geometry | None, held: list[Geometry]
+) -> Annotations:
     """Unasked, records that have boxes are scored as boxes."""
     return (
-        sheet if geometry or not sheet.has_boxes else note_unscored(in_geometry(sheet, "box"), held)
+        annotations
+        if geometry or not annotations.has_boxes
+        else note_unscored(in_geometry(annotations, "box"), held)
     )
 
 
-def read_results(chunks: Iterable[Sequence[Any]], source: str, geometry: Geometry) -> Sheet:
+def read_results(chunks: Iterable[Sequence[Any]], source: str, geometry: Geometry) -> Annotations:
     parts: list[Any] = []
 
     def noted(chunk: Any) -> Any:
         parts.append(shapes_in(chunk, geometry))
         return chunk
 
-    sheet = coco_results.read_results(map(noted, chunks), source)
-    return with_shapes(sheet, end_to_end(parts), geometry)
+    annotations = coco_results.read_results(map(noted, chunks), source)
+    return with_shapes(annotations, end_to_end(parts), geometry)
 
 
-def read_dataset(dataset: CocoDataset, source: str, geometry: Geometry) -> Sheet:
+def read_dataset(dataset: CocoDataset, source: str, geometry: Geometry) -> Annotations:
     rows = dataset.annotations
     if geometry == "keypoints" and (
         count := next((len(r.keypoints) for r in rows if r.keypoints), 0)
     ):
         for row in (row for row in rows if not row.keypoints):  # an object that has none labelled
             row.keypoints, row.num_keypoints = [0.0] * count, 0
-    sheet = with_shapes(coco.read_dataset(dataset, source), shapes_in(rows, geometry), geometry)
+    annotations = with_shapes(
+        coco.read_dataset(dataset, source), shapes_in(rows, geometry), geometry
+    )
     if geometry == "keypoints":
         labelled = [
             any((row.keypoints or [])[2::3]) if row.num_keypoints is None else row.num_keypoints
             for row in rows
         ]
-        sheet.columns["ignore"] = ~np.array(labelled, bool)
-    return sheet
+        return annotations.with_columns(ignore=~np.array(labelled, bool))
+    return annotations

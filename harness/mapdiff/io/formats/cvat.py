@@ -6,23 +6,33 @@ from xml.etree.ElementTree import Element
 
 from mapdiff.data import limits
 from mapdiff.data.messages import InputError
-from mapdiff.io.builder import Builder, around, turned
-from mapdiff.io.sheet import Sheet
-from mapdiff.io.text_rows import number_from, with_point
+from mapdiff.io.annotations import Annotations
+from mapdiff.io.formats.builder import Builder, around, turned
+from mapdiff.io.formats.source import Source
+from mapdiff.io.parsing.numbers import parse_number, with_point
+from mapdiff.io.parsing.xml_files import parse_xml
 
 
-def read_annotations(root: Element, source: str) -> Sheet:
+def claims(source: Source) -> bool:
+    return b"<annotations" in source.opening.lower()
+
+
+def read(source: Source) -> Annotations:
+    return read_annotations(parse_xml(source.path), str(source.path))
+
+
+def read_annotations(root: Element, source: str) -> Annotations:
     builder = Builder(
         source, (name.text or "" for name in root.iterfind("meta//labels/label/name"))
     )
     for image in root.findall("image"):
         name = image.get("name", "")
-        builder.image(name, *(number_from(image.get(side)) for side in ("width", "height")))
+        builder.image(name, *(parse_number(image.get(side)) for side in ("width", "height")))
         for number, shape in enumerate(image, 1):
             add_shape(builder, shape, shape.get("label"), f"{source}, image {name}, shape {number}")
     if root.find("track") is not None:
         add_tracks(builder, root)
-    return builder.sheet(lists_images=True)
+    return builder.build(lists_images=True)
 
 
 def add_tracks(builder: Builder, root: Element) -> None:
@@ -33,13 +43,13 @@ def add_tracks(builder: Builder, root: Element) -> None:
             if shape.get("outside") != "1":
                 shapes[shape.get("frame", "")].append((shape, track))
     first, last = (
-        number_from(root.findtext(f"meta//{end}_frame")) or 0 for end in ("start", "stop")
+        parse_number(root.findtext(f"meta//{end}_frame")) or 0 for end in ("start", "stop")
     )
     listed = (
         map(str, range(int(first), int(last) + 1)) if 0 <= first <= last < limits.CLASSES else ()
     )
     size = [
-        number_from(root.findtext(f"meta//original_size/{side}")) for side in ("width", "height")
+        parse_number(root.findtext(f"meta//original_size/{side}")) for side in ("width", "height")
     ]
     for frame in dict.fromkeys([*listed, *shapes]):
         builder.image(f"frame_{frame.zfill(6)}", *size)

@@ -1,17 +1,35 @@
 """DOTA: labels as one file an image, and results as `Task1_<class>.txt`, with four corners a box."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mapdiff.data.arrays import Floats
-from mapdiff.io.box_readings import Reading
-from mapdiff.io.sheet import Category, Codes, Image, Sheet, classes_named
-from mapdiff.io.text_rows import TextRows, is_number
+from mapdiff.io.annotations import Annotations, Category, Codes, Image, classes_named
+from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.formats.source import Source
+from mapdiff.io.parsing.files import files_in
+from mapdiff.io.parsing.numbers import is_number
+from mapdiff.io.parsing.text_rows import TextRows
 
 FILE_NAME = re.compile(r"Task1_(?P<name>.+)\.txt", re.IGNORECASE)
 LABEL = "eight numbers for the corners, a class, and 0 or 1 for difficult"
+
+
+def claims(source: Source) -> bool:
+    """Results. DOTA's labels are among the folders of text files."""
+    return bool(_result_files(source))
+
+
+def read(source: Source) -> Annotations:
+    return read_results(_result_files(source), str(source.path))
+
+
+def _result_files(source: Source) -> list[Path]:
+    paths = files_in(source.path, ".txt") if source.kind == "folder" else [source.path]
+    return [path for path in paths if FILE_NAME.fullmatch(path.name)]
 
 
 def are_labels(rows: list[list[str]]) -> bool:
@@ -21,17 +39,17 @@ def are_labels(rows: list[list[str]]) -> bool:
     )
 
 
-def with_corners(sheet: Sheet, corners: Floats) -> Sheet:
+def with_corners(annotations: Annotations, corners: Floats) -> Annotations:
     points = corners.reshape(-1, 4, 2)
-    sheet.numbers, sheet.reading = (
-        np.vstack([points.min(axis=1).T, points.max(axis=1).T]),
-        Reading("xyxy"),
+    return replace(
+        annotations,
+        numbers=np.vstack([points.min(axis=1).T, points.max(axis=1).T]),
+        box_format=BoxFormat("xyxy"),
+        outlines=corners.reshape(-1, 8).tolist(),
     )
-    sheet.outlines = corners.reshape(-1, 8).tolist()
-    return sheet
 
 
-def read_labels(text: TextRows, folder: Path) -> Sheet:
+def read_labels(text: TextRows, folder: Path) -> Annotations:
     rows = [
         index for index, row in enumerate(text.rows) if not re.match("(imagesource|gsd):", row[0])
     ]
@@ -39,7 +57,7 @@ def read_labels(text: TextRows, folder: Path) -> Sheet:
         raise text.refuse(index, LABEL)
     corners = text.numbers([row[:8] * (len(row) > 8) for row in text.rows], LABEL)
     classes, label = classes_named([text.rows[index][8] for index in rows])
-    sheet = Sheet(
+    annotations = Annotations(
         str(folder),
         [Image(name=path.stem) for path in text.paths],
         classes,
@@ -53,10 +71,10 @@ def read_labels(text: TextRows, folder: Path) -> Sheet:
         lists_images=False,
         lists_classes=False,
     )
-    return with_corners(sheet, corners)
+    return with_corners(annotations, corners)
 
 
-def read_results(paths: list[Path], source: str) -> Sheet:
+def read_results(paths: list[Path], source: str) -> Annotations:
     text, images = TextRows(paths), Codes[str]()
     stems, numbers = text.named_numbers(9, "an image, a score, and eight numbers for the corners")
     image, classes = (
@@ -64,7 +82,7 @@ def read_results(paths: list[Path], source: str) -> Sheet:
         [Category(name=path.name[len("Task1_") : -len(".txt")]) for path in paths],
     )
     names = [Image(name=stem) for stem in images]
-    sheet = Sheet(
+    annotations = Annotations(
         source,
         names,
         classes,
@@ -74,4 +92,4 @@ def read_results(paths: list[Path], source: str) -> Sheet:
         text.place,
         score=numbers[:, 0].copy(),
     )
-    return with_corners(sheet, numbers[:, 1:])
+    return with_corners(annotations, numbers[:, 1:])

@@ -6,8 +6,10 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from mapdiff.data.messages import InputError, counted
-from mapdiff.io.builder import Builder, around, turned
-from mapdiff.io.sheet import Sheet
+from mapdiff.io.annotations import Annotations
+from mapdiff.io.formats.builder import Builder, around, turned
+from mapdiff.io.formats.source import Source
+from mapdiff.io.parsing import json_files
 
 
 class Value(Struct):
@@ -44,7 +46,16 @@ class Task(Struct):
     predictions: list[Annotation | int] = []  # an export may give only their ids
 
 
-def read_tasks(tasks: list[Task], source: str, detections: bool) -> Sheet:
+def claims(source: Source) -> bool:
+    return source.opening.startswith(b"[") and source.has_key("annotations", "predictions", "data")
+
+
+def read(source: Source) -> Annotations:
+    tasks = json_files.decode(source.path, list[Task])
+    return read_tasks(tasks, str(source.path), source.is_detections)
+
+
+def read_tasks(tasks: list[Task], source: str, detections: bool) -> Annotations:
     """Of a task's annotations, the one marked as ground truth counts, or else the last."""
     builder, several, unlabelled = Builder(source), 0, 0
     for index, task in enumerate(tasks):
@@ -58,17 +69,17 @@ def read_tasks(tasks: list[Task], source: str, detections: bool) -> Sheet:
     kind = "prediction" if detections else "annotation"
     if tasks and unlabelled == len(tasks):
         raise InputError("format", f"No task of {source} has {kind}s.")
-    sheet = builder.sheet(lists_images=True)
+    annotations = builder.build(lists_images=True)
     if several:
         rule = "the one marked as ground truth counts, or else the last"
-        sheet.note(
+        annotations = annotations.with_finding(
             "several-annotations", f"On {counted(several, 'task')} with several {kind}s, {rule}."
         )
     if unlabelled and not detections:
-        sheet.note(
+        annotations = annotations.with_finding(
             "unlabelled-images", f"Left out: {counted(unlabelled, 'task')} with no annotation."
         )
-    return sheet
+    return annotations
 
 
 def image_name(task: Task, index: int) -> str:

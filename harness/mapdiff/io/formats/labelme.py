@@ -1,14 +1,16 @@
 """LabelMe: one JSON file an image. X-AnyLabeling writes the same, with scores."""
 
 import math
+import re
 from pathlib import Path
 
 from msgspec import Struct, field
 
-from mapdiff.io import json_files
-from mapdiff.io.builder import Builder, around
-from mapdiff.io.files import plain_name
-from mapdiff.io.sheet import Sheet
+from mapdiff.io.annotations import Annotations
+from mapdiff.io.formats.builder import Builder, around
+from mapdiff.io.formats.source import Source
+from mapdiff.io.parsing import json_files
+from mapdiff.io.parsing.files import files_in, opening_of, plain_name
 from mapdiff.progress import track
 
 
@@ -26,7 +28,20 @@ class Labelled(Struct):
     height: float | None = field(name="imageHeight", default=None)
 
 
-def read_files(paths: list[Path], source: str) -> Sheet:
+def claims(source: Source) -> bool:
+    paths = _files(source)
+    return bool(paths and re.search(rb'"(shapes|imagePath|imageData)"\s*:', opening_of(paths[0])))
+
+
+def read(source: Source) -> Annotations:
+    return read_files(_files(source), str(source.path))
+
+
+def _files(source: Source) -> list[Path]:
+    return files_in(source.path, ".json") if source.kind == "folder" else [source.path]
+
+
+def read_files(paths: list[Path], source: str) -> Annotations:
     builder = Builder(source)
     for path in track(paths, "Reading annotations"):
         labelled = json_files.decode(path, Labelled)
@@ -41,4 +56,4 @@ def read_files(paths: list[Path], source: str) -> Sheet:
                 builder.box(shape.label, around(points), place, bool(shape.difficult), shape.score)
             else:
                 builder.skipped[kind] += 1
-    return builder.sheet(lists_images=False)
+    return builder.build(lists_images=False)

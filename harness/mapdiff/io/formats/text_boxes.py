@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from mapdiff.data.messages import InputError
-from mapdiff.io.box_readings import Reading
-from mapdiff.io.sheet import Image, Sheet, classes_named, in_fractions
-from mapdiff.io.text_rows import TextRows, is_number
+from mapdiff.io.annotations import Annotations, Image, classes_named, in_fractions
+from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.parsing.numbers import is_number
+from mapdiff.io.parsing.text_rows import TextRows
 
 
-def read_boxes(text: TextRows, folder: Path, detections: bool) -> Sheet:
+def read_boxes(text: TextRows, folder: Path, detections: bool) -> Annotations:
     difficult = np.array([row[-1].lower() == "difficult" for row in text.rows], bool)
     for row in np.flatnonzero(difficult):
         text.rows[row].pop()
@@ -30,7 +31,7 @@ def read_boxes(text: TextRows, folder: Path, detections: bool) -> Sheet:
     names, numbers = text.named_numbers(4 + scored, expected)
     classes, label = classes_named(names)
     columns = np.ascontiguousarray(numbers.T)
-    sheet = Sheet(
+    annotations = Annotations(
         str(folder),
         [Image(name=path.stem) for path in text.paths],
         classes,
@@ -38,22 +39,24 @@ def read_boxes(text: TextRows, folder: Path, detections: bool) -> Sheet:
         label,
         columns[-4:],
         text.place,
-        Reading(units="fractions" if in_fractions(columns[-4:]) else "pixels"),
-        spelling_is_open=True,
+        BoxFormat(units="fractions" if in_fractions(columns[-4:]) else "pixels"),
+        open_layouts=("xyxy", "xywh", "cxcywh"),
         columns={} if scored else {"difficult": difficult},
         lists_images=False,
         lists_classes=False,
-        indexed=True,
+        class_numbers="positions",
     )
     if not scored:
-        return sheet
-    first = replace(sheet, score=columns[0])
-    last = replace(sheet, score=columns[4], numbers=columns[:4])
+        return annotations
+    first = replace(annotations, score=columns[0], score_column="first")
+    last = replace(annotations, score=columns[4], numbers=columns[:4], score_column="last")
     if not in_fractions(columns[4:]):
         return first
     if not in_fractions(columns[:1]):
-        return replace(last, reading=Reading())
+        return replace(last, box_format=BoxFormat())
     if any(category.name for category in classes):
         return first
-    yolo = replace(last, reading=Reading("cxcywh", "fractions"), spelling_is_open=False)
-    return replace(yolo, rival=first)
+    yolo = replace(
+        last, box_format=BoxFormat("cxcywh", "fractions"), open_layouts=(), saved_by_yolo=True
+    )
+    return replace(yolo, other_score_column=first)

@@ -1,24 +1,45 @@
 """PASCAL VOC annotations: one XML file an image, with the splits listed under `ImageSets`."""
 
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from mapdiff.data.messages import InputError, counted, examples
-from mapdiff.io.builder import Builder
-from mapdiff.io.files import files_in, folder_named, read_text, stem_of
+from mapdiff.io.annotations import Annotations, Image
+from mapdiff.io.formats.builder import Builder
+from mapdiff.io.formats.source import Source
+from mapdiff.io.metadata.splits import choose_split
 from mapdiff.io.names import find_images
 from mapdiff.io.options import Options
-from mapdiff.io.sheet import Image, Sheet
-from mapdiff.io.splits import choose_split
-from mapdiff.io.text_rows import number_from
-from mapdiff.io.xml_files import parse_xml
+from mapdiff.io.parsing.files import files_in, folder_named, opening_of, read_text, stem_of
+from mapdiff.io.parsing.numbers import parse_number
+from mapdiff.io.parsing.xml_files import parse_xml
 from mapdiff.progress import track
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 
 
-def read_folder(folder: Path, options: Options, found: Sheet | None) -> Sheet:
+def claims(source: Source) -> bool:
+    return source.kind == "xml" or _annotation_folder(source.path) is not None
+
+
+def read(source: Source) -> Annotations:
+    if source.kind == "xml":
+        return read_annotations([source.path], str(source.path))
+    return read_folder(
+        _annotation_folder(source.path) or source.path, source.options, source.detections
+    )
+
+
+def _annotation_folder(root: Path) -> Path | None:
+    for folder in filter(None, (root, folder_named(root, "annotations"))):
+        if (paths := files_in(folder, ".xml")) and b"<annotations" not in opening_of(paths[0]):
+            return folder
+    return None
+
+
+def read_folder(folder: Path, options: Options, found: Annotations | None) -> Annotations:
     paths = files_in(folder, ".xml")
     lists = split_lists(folder, options)
     split = choose_split(lists, folder, options, found)
@@ -31,16 +52,20 @@ def read_folder(folder: Path, options: Options, found: Sheet | None) -> Sheet:
         raise InputError(
             "split", f"{folder} has no annotations for the images of the split {split}."
         )
-    sheet = read_annotations([paths[index] for index in row[row >= 0]], str(folder))
-    sheet.lists_images = True
+    annotations = read_annotations([paths[index] for index in row[row >= 0]], str(folder))
+    annotations = replace(annotations, lists_images=True, split=split)
     if options.split is None and (row >= 0).sum() < len(paths):
-        share = f"{len(sheet.images):,} of {counted(len(paths), 'annotation file')}"
-        sheet.note("split", f"Took the split {split} from ImageSets: {share}.")
+        share = f"{len(annotations.images):,} of {counted(len(paths), 'annotation file')}"
+        annotations = annotations.with_finding(
+            "split", f"Took the split {split} from ImageSets: {share}."
+        )
     if bare := [image for image, index in zip(listed, row, strict=True) if index < 0]:
-        sheet.images += bare
+        annotations = annotations.with_background(bare)
         which = f"{counted(len(bare), 'listed image')} ({examples(image.name for image in bare)})"
-        sheet.note("background-images", f"Taken as background: {which} without an annotation file.")
-    return sheet
+        annotations = annotations.with_finding(
+            "background-images", f"Taken as background: {which} without an annotation file."
+        )
+    return annotations
 
 
 def split_lists(folder: Path, options: Options) -> dict[str, list[str]]:
@@ -57,7 +82,7 @@ def split_lists(folder: Path, options: Options) -> dict[str, list[str]]:
     return {name: [stem_of(line) for line in lines[name] if line.strip()] for name in paths}
 
 
-def read_annotations(paths: list[Path], source: str) -> Sheet:
+def read_annotations(paths: list[Path], source: str) -> Annotations:
     builder = Builder(source)
     for path in track(paths, "Reading annotations"):
         root = parse_xml(path)
@@ -70,7 +95,7 @@ def read_annotations(paths: list[Path], source: str) -> Sheet:
         builder.image(path.stem, number_in(size, "width"), number_in(size, "height"))
         for number, item in enumerate(root.findall("object"), 1):
             add_object(builder, item, f"{path}, object {number}")
-    return builder.sheet(lists_images=False)
+    return builder.build(lists_images=False)
 
 
 def add_object(builder: Builder, item: Element, place: str) -> None:
@@ -89,4 +114,4 @@ def add_object(builder: Builder, item: Element, place: str) -> None:
 
 
 def number_in(parent: Element | None, tag: str) -> float | None:
-    return None if parent is None else number_from(parent.findtext(tag))
+    return None if parent is None else parse_number(parent.findtext(tag))

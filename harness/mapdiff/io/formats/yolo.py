@@ -11,18 +11,19 @@ import numpy as np
 from mapdiff.data import limits
 from mapdiff.data.arrays import Floats, Ints, offsets, ranges
 from mapdiff.data.messages import InputError, counted
-from mapdiff.io.box_readings import Reading
-from mapdiff.io.class_names import Names
-from mapdiff.io.sheet import (
+from mapdiff.io.annotations import (
+    Annotations,
     Category,
     Codes,
     Image,
-    Sheet,
     classes_named,
     four_rows,
     in_fractions,
 )
-from mapdiff.io.text_rows import TextRows, is_number
+from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.metadata.class_names import Names
+from mapdiff.io.parsing.numbers import is_number
+from mapdiff.io.parsing.text_rows import TextRows
 
 ROW = "a class index, then centre x, centre y, width and height (or a polygon's points)"
 CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
@@ -37,7 +38,7 @@ def are_labels(rows: list[list[str]]) -> bool:
     return 2 * sum(map(fits, rows[:100])) >= len(rows[:100])
 
 
-def read_labels(text: TextRows, folder: Path, names: Names | None) -> Sheet:
+def read_labels(text: TextRows, folder: Path, names: Names | None) -> Annotations:
     width = np.array([len(row) for row in text.rows], int)
     for row in np.flatnonzero((width < 5) | (width % 2 == 0))[:1]:
         raise text.refuse(row, ROW)
@@ -58,7 +59,7 @@ def read_labels(text: TextRows, folder: Path, names: Names | None) -> Sheet:
         numbers[start[row] : start[row] + width[row]].tobytes() for row in polygon
     )
 
-    sheet = Sheet(
+    annotations = Annotations(
         str(folder),
         [Image(name=path.stem) for path in text.paths],
         [],
@@ -66,19 +67,19 @@ def read_labels(text: TextRows, folder: Path, names: Names | None) -> Sheet:
         index.astype(int),
         four_rows(boxes),
         text.place,
-        Reading("cxcywh", "fractions"),
+        BoxFormat("cxcywh", "fractions"),
         columns={"outline": outline},
+        class_numbers="positions",
         lists_images=False,
     )
     if len(polygon):
         rectangles = (boxes[:, None, :2] + boxes[:, None, 2:] * CORNERS).reshape(-1, 8)
-        sheet.outlines = [
+        outlines = [
             (numbers[first + 1 : first + count] if count > 5 else rectangle).tolist()
             for first, count, rectangle in zip(start, width, rectangles, strict=True)
         ]
-    name_classes(sheet, names)
-    note_rejected_files(sheet, boxes, width)
-    return sheet
+        annotations = replace(annotations, outlines=outlines)
+    return note_rejected_files(name_classes(annotations, names), boxes, width)
 
 
 def around_polygons(numbers: Floats, start: Ints, points: Ints) -> Floats:
@@ -89,29 +90,30 @@ def around_polygons(numbers: Floats, start: Ints, points: Ints) -> Floats:
         return np.hstack([(low + high) / 2, high - low])
 
 
-def name_classes(sheet: Sheet, named: Names | None) -> None:
+def name_classes(annotations: Annotations, named: Names | None) -> Annotations:
     if named is None:
-        sheet.classes, sheet.lists_classes = [Category()] * (sheet.label.max(initial=-1) + 1), False
-        return
+        classes = [Category()] * (annotations.label.max(initial=-1) + 1)
+        return replace(annotations, classes=classes, lists_classes=False)
     origin, names = named
-    for row in np.flatnonzero(sheet.label >= len(names))[:1]:
+    for row in np.flatnonzero(annotations.label >= len(names))[:1]:
         known = f"{origin} names only classes 0 to {len(names) - 1}"
         raise InputError(
-            "class-names", f"{sheet.place(row)}: class {sheet.label[row]}, but {known}."
+            "class-names", f"{annotations.place(row)}: class {annotations.label[row]}, but {known}."
         )
-    sheet.classes = [Category(name=name) for name in names]
+    return replace(annotations, classes=[Category(name=name) for name in names])
 
 
-def note_rejected_files(sheet: Sheet, boxes: Floats, width: Ints) -> None:
+def note_rejected_files(annotations: Annotations, boxes: Floats, width: Ints) -> Annotations:
     outside = ((boxes > 1.01) | (boxes < -0.01)).any(axis=1)
-    mixed = (width == 5) & np.isin(sheet.image, sheet.image[width > 5])
+    mixed = (width == 5) & np.isin(annotations.image, annotations.image[width > 5])
     if len(rows := np.flatnonzero(outside | mixed)):
-        files = counted(len(set(sheet.image[rows].tolist())), "label file")
-        sheet.note(
+        files = counted(len(set(annotations.image[rows].tolist())), "label file")
+        return annotations.with_finding(
             "labels-rejected",
             f"Ultralytics skips or misreads {files} with values outside 0 to 1, or with both boxes"
-            f" and polygons (first: {sheet.place(rows[0])}). They are scored here as written.",
+            f" and polygons (first: {annotations.place(rows[0])}). They are scored here as written.",
         )
+    return annotations
 
 
 def are_polygon_predictions(rows: list[list[str]]) -> bool:
@@ -120,9 +122,11 @@ def are_polygon_predictions(rows: list[list[str]]) -> bool:
     )
 
 
-def read_predictions(text: TextRows, folder: Path) -> Sheet:
+def read_predictions(text: TextRows, folder: Path) -> Annotations:
     """Label rows with a score at the end."""
     score = text.numbers([[row.pop()] for row in text.rows], "a score at the end")
-    sheet = read_labels(text, folder, None)
-    classes, label = classes_named(sheet.label.tolist())
-    return replace(sheet, score=score, classes=classes, label=label, indexed=True, findings=[])
+    annotations = read_labels(text, folder, None)
+    classes, label = classes_named(annotations.label.tolist())
+    return replace(
+        annotations, score=score, classes=classes, label=label, saved_by_yolo=True, findings=()
+    )

@@ -8,11 +8,12 @@ import numpy as np
 
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
-from mapdiff.io.class_names import Names, read_yaml
+from mapdiff.io.annotations import Annotations
 from mapdiff.io.formats import yolo
 from mapdiff.io.geometries import note_unscored
-from mapdiff.io.sheet import Sheet
-from mapdiff.io.text_rows import TextRows, is_number
+from mapdiff.io.metadata.class_names import Names, read_yaml
+from mapdiff.io.parsing.numbers import is_number
+from mapdiff.io.parsing.text_rows import TextRows
 
 
 def cut_keypoints(text: TextRows, width: int, keep_last: bool = False) -> Any:
@@ -38,7 +39,7 @@ def have_visibility(rows: list[list[str]]) -> bool:
 
 def read_labels(
     text: TextRows, folder: Path, names: Names | None, geometry: Geometry | None
-) -> Sheet:
+) -> Annotations:
     """Any YOLO labels. Their data.yaml, their visibility flags or the user may say that they are poses."""
     origin = Path(str(names[0]) if names else "")
     about = read_yaml(origin) if origin.suffix.lower() in (".yaml", ".yml") else {}
@@ -51,13 +52,12 @@ def read_labels(
             return yolo.read_labels(text, folder, names)
         shape = [extra // depth, depth]
     points = cut_keypoints(text, 5 + shape[0] * shape[1])
-    sheet = yolo.read_labels(text, folder, names)
+    annotations = yolo.read_labels(text, folder, names)
     if geometry != "keypoints":
-        return replace(sheet, keypoints=shape[0])
+        return replace(annotations, keypoints=shape[0])
     labelled = points[:, 2::3] > 0 if shape[1] == 3 else points >= 0
-    sheet.columns["ignore"] = ~np.any(labelled, axis=1)
     return replace(
-        sheet,
+        annotations.with_columns(ignore=~np.any(labelled, axis=1)),
         geometry=geometry,
         shapes=points,
         keypoints=shape[0],
@@ -73,15 +73,15 @@ def are_predictions(rows: list[list[str]], geometry: Geometry | None) -> bool:
     )
 
 
-def read_predictions(text: TextRows, folder: Path, geometry: Geometry | None) -> Sheet:
+def read_predictions(text: TextRows, folder: Path, geometry: Geometry | None) -> Annotations:
     points = cut_keypoints(text, len(text.rows[0]), keep_last=True)
-    sheet = yolo.read_predictions(text, folder)
+    annotations = yolo.read_predictions(text, folder)
     if geometry == "keypoints":
-        return replace(sheet, geometry=geometry, shapes=points)
-    return sheet if geometry else note_unscored(sheet, ["keypoints"])
+        return replace(annotations, geometry=geometry, shapes=points)
+    return annotations if geometry else note_unscored(annotations, ["keypoints"])
 
 
-def refuse_misread(truth: Sheet, found: Sheet) -> None:
+def refuse_misread(truth: Annotations, found: Annotations) -> None:
     """Only the labels can tell that rows which were taken for polygons are poses."""
     lengths = {len(outline) for outline in found.outlines}
     if truth.keypoints and lengths in ({4 + 2 * truth.keypoints}, {4 + 3 * truth.keypoints}):

@@ -1,0 +1,87 @@
+"""The names behind class indices: from `--class-names`, a `data.yaml`, or a file of one name a line."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from mapdiff.data.messages import InputError, examples
+from mapdiff.io.options import Options
+from mapdiff.io.parsing.files import files_in, read_text
+
+YAML_SUFFIXES = (".yaml", ".yml")
+NAME_LISTS = ("classes.txt", ".names")
+FOLDERS_SEARCHED = 4  # the labels' own, as in dataset/labels/val, and those above it
+Names = tuple[object, list[str]]  # where they are from, and the names
+
+
+def stated_names(options: Options) -> list[str] | None:
+    names = options.class_names
+    if not isinstance(names, str | PathLike):
+        return None if names is None else [str(name) for name in names]
+    if found := names_in(Path(names)):
+        return found
+    raise InputError("class-names", f"{names} holds no class names.")
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Every value stays text, so that a class called `no` or `07` keeps its name."""
+    import yaml
+
+    try:
+        content = yaml.load(read_text(path), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError("malformed", f"{place}: this is not valid YAML.") from None
+    except RecursionError:
+        raise InputError("limit", f"{path} nests deeper than any data set file does.") from None
+    return (
+        {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
+    )
+
+
+def names_in(path: Path) -> list[str] | None:
+    if path.suffix.lower() not in YAML_SUFFIXES:
+        return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    names = read_yaml(path).get("names")
+    if isinstance(names, dict) and all(key.isdecimal() and len(key) < 7 for key in names):
+        by_index = {int(key): name for key, name in names.items()}
+        names = [by_index.get(i, str(i)) for i in range(max(by_index, default=-1) + 1)]
+    if names and not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise InputError("class-names", f"{path}: `names` must be a list, or map indices to names.")
+    return names or None
+
+
+def names_near(folder: Path, stated: list[str] | None) -> Names | None:
+    """The nearest file of class names, in the folder or above it.
+
+    Stated names are the model's, in its order. They only tell which files are about these classes.
+    """
+    for parent in [folder.resolve(), *folder.resolve().parents][:FOLDERS_SEARCHED]:
+        try:
+            paths = files_in(parent, *YAML_SUFFIXES, *NAME_LISTS)
+        except InputError:
+            return None
+        paths = [path for path in paths if path.stem.lower() == "data"] or paths
+        found = {path: names for path in paths if (names := names_if_meant(path))}
+        if stated:
+            found = {path: names for path, names in found.items() if set(stated) & set(names)}
+            found = {path: names for path, names in found.items() if names == stated} or found
+        if len({tuple(names) for names in found.values()}) > 1:
+            message = (
+                f"{examples(found)} name the classes differently. Pick one with --class-names."
+            )
+            raise InputError("class-names", message)
+        if found:
+            return next(iter(found.items()))
+    return None
+
+
+def names_if_meant(path: Path) -> list[str] | None:
+    """A fault in some other program's YAML file is none of our business."""
+    try:
+        return names_in(path)
+    except InputError:
+        if path.stem.lower() in ("data", "dataset") or path.suffix.lower() not in YAML_SUFFIXES:
+            raise
+        return None

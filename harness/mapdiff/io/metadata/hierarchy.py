@@ -1,0 +1,76 @@
+"""Open Images' class hierarchy: an object of a class is also an object of every class above it."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct, field
+
+from mapdiff.data.messages import InputError
+from mapdiff.io.annotations import Annotations, Category
+from mapdiff.io.parsing import json_files
+
+
+class Node(Struct):
+    name: str = field(name="LabelName")
+    children: list["Node"] = field(name="Subcategory", default_factory=list)
+
+
+def ancestors_in(root: Node) -> dict[str, set[str]]:
+    """The root stands for "anything", and is no class."""
+    above: dict[str, set[str]] = defaultdict(set)
+    pending: list[tuple[Node, frozenset[str]]] = [(node, frozenset()) for node in root.children]
+    while pending:
+        node, path = pending.pop()
+        above[node.name] |= path - {node.name}
+        pending += [(child, path | {node.name}) for child in node.children]
+    return above
+
+
+def with_hierarchy(truth: Annotations, path: Path) -> Annotations:
+    """Boxes and positive labels spread upward, and negative labels downward."""
+    above = ancestors_in(json_files.decode(path, Node))
+    classes = list(truth.classes)
+    label_of = {str(key): label for label, category in enumerate(classes) for key in category}
+    if not above.keys() & label_of.keys():
+        raise InputError("hierarchy", f"{path} has none of the classes of {truth.source}.")
+    for name in sorted(above.keys() - label_of.keys()):
+        label_of[name] = len(classes)
+        classes.append(Category(name=name))
+    up, down = defaultdict(list), defaultdict(list)
+    for name, ancestors in above.items():
+        for ancestor in sorted(ancestors):
+            up[label_of[name]].append(label_of[ancestor])
+            down[label_of[ancestor]].append(label_of[name])
+
+    def spread(labels: dict[int, list[int]], to: dict[int, list[int]]) -> dict[int, list[int]]:
+        return {
+            image: [x for label in own for x in (label, *to[label])]
+            for image, own in labels.items()
+        }
+
+    # A file that is expanded already has each copy, and must not get it twice.
+    boxes = [tuple(box) for box in truth.numbers.T.tolist()]
+    keys = list(zip(truth.image.tolist(), truth.label.tolist(), boxes, strict=True))
+    present = set(keys)
+    copies = [
+        (row, copy)
+        for row, (image, label, box) in enumerate(keys)
+        for copy in (label, *up[label])
+        if copy == label or (image, copy, box) not in present
+    ]
+    rows, label = np.array(copies, int).reshape(-1, 2).T
+    columns = {k: v[rows] for k, v in truth.columns.items() if k not in ("id", "last_with_id")}
+    return replace(
+        truth,
+        classes=classes,
+        image=truth.image[rows],
+        label=label,
+        numbers=truth.numbers[:, rows],
+        columns=columns,
+        attributes=truth.attributes.take(rows),
+        shapes=[truth.shapes[row] for row in rows] if len(truth.shapes) else [],
+        absent=spread(truth.absent, down),
+        present=spread(truth.present, up),
+    )

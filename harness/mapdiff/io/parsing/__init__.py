@@ -1,0 +1,1 @@
+"""Bytes into text, numbers, tables, JSON, XML and images, with errors that give the place."""

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -82,6 +83,42 @@ def emit(
 
         show(blocks)
 
+
+# These become the keywords `by`, `image_attributes` and `threshold` of the verbs.
+slice_options = all_of(
+    click.option(
+        "--by",
+        metavar="NAME",
+        help="Score each group of images that share an attribute: a field of the labels' images, a"
+        " column of --image-attributes, or folder. NAME:0.3+0.6 cuts a number at these borders.",
+    ),
+    click.option(
+        "--image-attributes",
+        metavar="FILE",
+        help="A CSV file with a column `image`, and the column that --by names.",
+    ),
+)
+
+
+class _Score(click.ParamType):
+    """A finite number, with a decimal point or a decimal comma."""
+
+    name = "score"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        score: float = click.FLOAT.convert(str(value).replace(",", "."), param, ctx)
+        if not math.isfinite(score):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return score
+
+
+threshold_option = click.option(
+    "--threshold",
+    type=_Score(),
+    help="Add precision, recall and F1 for the detections with this score or more.",
+)
 
 plot_option = click.option("--plot", metavar="FILE", help="Draw it to a PNG, SVG or PDF file.")
 resample_options = all_of(

@@ -13,7 +13,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
 from mapdiff.data.messages import InputError
-from mapdiff.io.writing import write_files
+from mapdiff.io.writing import write_file
 from mapdiff.render.document import printable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -74,7 +74,7 @@ class Plot(Figure):
         path = Path(file)
         if (form := path.suffix[1:].lower()) not in ("png", "svg", "pdf"):
             raise InputError("usage", f"A plot is saved as .png, .svg or .pdf, not as {path.name}.")
-        write_files(path.parent, {path.name: self.encoded(form)})
+        write_file(path, self.encoded(form), by="plot")
 
 
 def new_plot(width: float, height: float, columns: int = 1) -> tuple[Plot, list[Axes]]:

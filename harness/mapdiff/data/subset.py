@@ -1,0 +1,138 @@
+"""Some of a data set's images or classes, as a data set of their own."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from mapdiff.data.arrays import Flags, Ints
+from mapdiff.data.dataset import Dataset, Images, Rows
+from mapdiff.data.lookup import locate_classes, locate_images, refuse_unknown
+from mapdiff.data.messages import Finding, InputError, counted, examples
+
+Selection = str | int | Iterable[str | int] | Flags
+
+
+def subset(
+    data: Dataset, images: Selection | None = None, classes: Selection | None = None
+) -> Dataset:
+    """Keep some images or classes, as pycocotools' `imgIds` and `catIds` do.
+
+    Args:
+        data: Ground truth and detections.
+        images: File names, stems or integer ids, or one boolean for each image. None keeps all.
+        classes: Class names, or one boolean for each class. None keeps all.
+
+    Returns:
+        The smaller data set, in the original's order, with a finding that says what was left out.
+
+    Raises:
+        InputError: A name is unknown or ambiguous, or no object is left.
+
+    Example:
+        >>> night_traffic = data.subset(images=["0007.jpg", "0012.jpg"], classes=["car", "bus"])
+    """
+    keep_images = image_mask(data, images)
+    keep_classes = _mask(data, "class", classes)
+    if keep_images.all() and keep_classes.all():
+        return data
+    smaller = restricted(data, keep_images, keep_classes)
+    if len(data.objects) and not len(smaller.objects):
+        raise InputError(
+            "empty-subset",
+            f"The subset has no objects to score, in {counted(len(smaller.images), 'image')} and"
+            f" {counted(len(smaller.classes), 'class')} ({examples(smaller.classes)}).",
+        )
+    return replace(smaller, findings=(*data.findings, _left_out(data, smaller, keep_classes)))
+
+
+def image_mask(data: Dataset, images: Selection | None) -> Flags:
+    """For each image, whether it is among those that `images` names."""
+    return _mask(data, "image", images)
+
+
+def restricted(data: Dataset, keep_images: Flags, keep_classes: Flags) -> Dataset:
+    """The data with only these images and classes, numbered afresh. Nothing is checked."""
+    new_image, new_label = np.cumsum(keep_images) - 1, np.cumsum(keep_classes) - 1
+
+    def kept_rows(rows: Rows) -> Rows:
+        kept = rows.where(keep_images[rows.image] & keep_classes[rows.label])
+        return replace(kept, image=new_image[kept.image], label=new_label[kept.label])
+
+    def kept_groups(groups: Ints) -> Ints:
+        image, label = np.divmod(groups, max(len(keep_classes), 1))
+        keep = keep_images[image] & keep_classes[label]
+        renumbered: Ints = new_image[image[keep]] * keep_classes.sum() + new_label[label[keep]]
+        return renumbered
+
+    federation = replace(
+        data.federation,
+        listed=data.federation.listed[keep_images],
+        verified=kept_groups(data.federation.verified),
+        partial=kept_groups(data.federation.partial),
+        frequency=tuple(compress(data.federation.frequency, keep_classes)),
+    )
+    return replace(
+        data,
+        images=_kept_images(data.images, keep_images),
+        classes=tuple(compress(data.classes, keep_classes)),
+        class_ids=tuple(compress(data.class_ids, keep_classes)),
+        objects=kept_rows(data.objects),
+        detections=kept_rows(data.detections),
+        federation=federation,
+    )
+
+
+def _kept_images(images: Images, keep: Flags) -> Images:
+    return replace(
+        images,
+        names=tuple(compress(images.names, keep)),
+        size=images.size[:, keep],
+        ids=tuple(compress(images.ids, keep)),
+        id_rank=np.argsort(np.argsort(images.id_rank[keep], kind="stable")),
+        attributes=images.attributes.take(np.flatnonzero(keep)),
+        files=tuple(compress(images.files, keep)),
+    )
+
+
+def _mask(data: Dataset, kind: str, selection: Selection | None) -> Flags:
+    known: Sequence[str] = data.images.names if kind == "image" else data.classes
+    if selection is None:
+        return np.ones(len(known), bool)
+    if isinstance(selection, str) or not isinstance(selection, Iterable):
+        selection = [selection]
+    wanted = [item.item() if hasattr(item, "item") else item for item in selection]
+    keep = np.zeros(len(known), bool)
+    if wanted and all(isinstance(item, bool) for item in wanted):
+        if len(wanted) != len(known):
+            message = f"{len(wanted):,} booleans were given for {counted(len(known), kind)}."
+            raise InputError("usage", message)
+        keep[:] = wanted
+    else:
+        names = [item if isinstance(item, int) else str(item) for item in wanted]
+        rows = (
+            locate_images(data.images, names) if kind == "image" else locate_classes(known, names)
+        )
+        refuse_unknown(kind, names, rows, known)
+        keep[rows] = True
+    if not keep.any():
+        raise InputError("empty-subset", f"The subset is empty: no {kind} was picked.")
+    return keep
+
+
+def _left_out(data: Dataset, smaller: Dataset, keep_classes: Flags) -> Finding:
+    scored = []
+    if len(smaller.images) < len(data.images):
+        scored.append(f"{len(smaller.images):,} of {counted(len(data.images), 'image')}")
+    if len(smaller.classes) < len(data.classes):
+        scored.append(f"{len(smaller.classes):,} of {counted(len(data.classes), 'class')}")
+    objects = len(data.objects) - len(smaller.objects)
+    detections = len(data.detections) - len(smaller.detections)
+    message = (
+        f"Only {' and '.join(scored)} are scored. Left out: {counted(objects, 'object')} and"
+        f" {counted(detections, 'detection')}"
+    )
+    if not keep_classes.all():
+        message += f" (not scored: {examples(compress(data.classes, ~keep_classes))})"
+    return Finding("subset", message + ".", objects)

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import sys
 
-from mapdiff.render.markup import inert
+from mapdiff.render.markup import escape_markdown
 
 env = os.environ
 options = [f"--baseline={env['BASELINE']}", *shlex.split(env["OPTIONS"]), "--markdown"]
@@ -23,7 +23,7 @@ command = [
 done = subprocess.run(
     command, capture_output=True, encoding="utf-8", env={**env, "PYTHONUTF8": "1"}
 )
-summary = done.stdout or inert(done.stderr)
+summary = done.stdout or escape_markdown(done.stderr)
 
 with open(env["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8") as file:
     file.write(f"## mapdiff check\n\n{summary}\n")

@@ -6,6 +6,8 @@ Results are plain values. This module is their one way to `mapdiff.render`, whic
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
+from mapdiff.analysis.flat import flatten
+
 if TYPE_CHECKING:
     from mapdiff.render.document import Document, Table
     from mapdiff.render.figures import Plot as Plot
@@ -26,6 +28,27 @@ class Shown(ABC):
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """The values that `--json` prints."""
+
+    def to_flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """The result's numbers by name, for Lightning, MLflow, TensorBoard and W&B.
+
+        Args:
+            prefix: What every name begins with, such as `"val/"`.
+            per_class: Add each class's metrics, as in `AP/car`.
+
+        Returns:
+            Finite floats only: an undefined value is left out. Names hold letters, digits and
+            `_-./`, so `P@0.25` becomes `P_at_0.25`.
+
+        Example:
+            >>> mapdiff.compare(data, "coco").to_flat("val/")["val/coco/AP"]
+            0.5275...
+        """
+        return flatten(self._logged_values(), prefix, per_class)
+
+    def _logged_values(self) -> object:
+        """The nested values that `to_flat` flattens."""
+        return self.to_dict()
 
     def _view(self, name: str, **options: object) -> object:
         from mapdiff.render.dispatch import view

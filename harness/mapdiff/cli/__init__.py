@@ -1,43 +1,74 @@
-"""The command line: parse, call, render. Commands import their work late, to keep --help quick."""
+"""The command line: parse, call, render.
+
+`program` is the console script, and `main` the Click group that it runs. Everything is imported
+late, so that `--help` is quick and Ctrl-C is handled from the start.
+"""
 
 import atexit
 import gc
 import os
+import signal
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-import click
+from mapdiff import forking
 
-from mapdiff import __version__, forking
-from mapdiff.cli.running import Program
+if TYPE_CHECKING:
+    import click
+
+INTERRUPTED = 130  # the exit code that shells give a program ended by Ctrl-C
 
 
-@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="mapdiff")
-def main() -> None:
-    """Score object detections under every evaluator's exact rules, side by side."""
+def __getattr__(name: str) -> "click.Group":
+    if name != "main":
+        raise AttributeError(f"module 'mapdiff.cli' has no attribute {name!r}")
+    from mapdiff.cli.running import main
+
+    return main
 
 
 def program() -> None:
-    """`mapdiff` as a process of its own, which can be set up as a library's host must not be."""
+    """Run `mapdiff` as a process of its own, which may be set up as a library's host must not be."""
+    interrupted = False
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    exit_codes: list[object] = []
+    atexit.register(_leave, exit_codes)  # first, so that it runs after all others
+    try:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, interrupt)
+        _set_up_process()
+        from mapdiff.cli.running import main
+
+        main(prog_name="mapdiff")
+    except BaseException as end:
+        # An interrupted import can surface as any error, such as NumPy's ImportError.
+        if not interrupted and not isinstance(end, SystemExit):
+            raise
+        exit_codes.append(INTERRUPTED if interrupted else getattr(end, "code", None))
+        raise SystemExit(exit_codes[0]) from None
+
+
+def _set_up_process() -> None:
     # OpenBLAS's idle threads would spin, and bar forking.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     bytes(30 << 20)  # freeing one large block makes glibc keep smaller ones for reuse
     forking.owned.set(True)
-    status: list[object] = []
-    atexit.register(leave, status)  # first, so that it runs after all others
-    try:
-        main(prog_name="mapdiff")
-    except SystemExit as end:
-        status.append(end.code)
-        raise
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
 
 
-def leave(status: list[object]) -> None:
+def _leave(exit_codes: list[object]) -> None:
     """End without freeing every object in turn, which a short run would notice."""
-    if status and isinstance(status[0], int):
-        with suppress(OSError, ValueError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(status[0])
+    if exit_codes and isinstance(exit_codes[0], int):
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(exit_codes[0])

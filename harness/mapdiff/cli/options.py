@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mapdiff.cli.settings import settings_of
 from mapdiff.render.document import Document, Text
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ Command = Callable[..., Any]
 
 
 def all_of(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """One decorator that adds these options, in this order in `--help`."""
+
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -48,6 +51,7 @@ protocol_options = all_of(
 
 
 def format_options(**extra: str) -> Callable[[Command], Command]:
+    """`--json`, `--markdown` and a flag for each keyword. They set the parameter `form`."""
     names = {"json": "JSON", "markdown": "Markdown"} | extra
     return all_of(
         *(
@@ -67,13 +71,20 @@ def emit(
 
     A command that reads GT and DT passes their `reading`, so that its output says how.
     """
+    settings = settings_of(click.get_current_context())
     if form == "json":
-        words = {} if reading is None else {"reading": list(reading.words)}
-        click.echo(json.dumps(values() | words, allow_nan=False))
+        output = dict(values())
+        if reading is not None:
+            output["reading"] = list(reading.words)
+        if settings.words:
+            output["settings"] = settings.words
+        click.echo(json.dumps(output, allow_nan=False))
         return
     blocks = document()
     if reading is not None and str(reading):
         blocks = [Text(f"Read as: {reading}"), *blocks]
+    if note := settings.take_note():
+        blocks = [Text(note), *blocks]
     if form == "markdown":
         from mapdiff.render.markup import markdown
 
@@ -120,6 +131,12 @@ threshold_option = click.option(
     help="Add precision, recall and F1 for the detections with this score or more.",
 )
 
+percent_option = click.option(
+    "--percent", is_flag=True, help="Print 52.8 for 0.5275, as papers do. JSON keeps fractions."
+)
+signatures_option = click.option(
+    "--signatures", is_flag=True, help="Print each protocol's citable form and full signature."
+)
 plot_option = click.option("--plot", metavar="FILE", help="Draw it to a PNG, SVG or PDF file.")
 resample_options = all_of(
     click.option(
@@ -127,10 +144,14 @@ resample_options = all_of(
         type=click.IntRange(1),
         default=1000,
         show_default=True,
-        help="Of the images.",
+        help="How often the images are drawn afresh, for intervals.",
     ),
     click.option(
-        "--seed", type=click.IntRange(0), default=0, show_default=True, help="Of the resamples."
+        "--seed",
+        type=click.IntRange(0),
+        default=0,
+        show_default=True,
+        help="The seed of those draws.",
     ),
 )
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mapdiff.analysis.shown import Shown
 
 # These are made from a result's document, and so every result has them.
-_FORMATS = {"text": "terminal.plain_text", "markdown": "markup.markdown", "html": "markup.html"}
+_FORMATS = {"text": "terminal.console_text", "markdown": "markup.markdown", "html": "markup.html"}
 
 
 def view(result: "Shown", name: str, **options: object) -> object:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mapdiff.data.messages import Finding, in_points
@@ -17,11 +17,23 @@ class Points(float):
     """A difference between fractions, shown in signed points."""
 
 
+class Percent(float):
+    """A fraction that is shown as papers print it: 0.5275 as 52.8."""
+
+
+class Figures(str):
+    """Numbers that are already text, such as `52.8 ± 0.3`. They are aligned as numbers are."""
+
+    __slots__ = ()
+
+
 Cell = str | int | float | None
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of cells. An empty string is a blank cell, and None an undefined value."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
@@ -33,11 +45,14 @@ class Table:
         return pd.DataFrame(self.rows, columns=list(self.columns)).set_index(self.columns[0])
 
     def is_numeric(self, column: int) -> bool:
-        return not any(isinstance(row[column], str) and row[column] for row in self.rows)
+        cells = (row[column] for row in self.rows)
+        return not any(isinstance(c, str) and c and not isinstance(c, Figures) for c in cells)
 
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph, or a caption if it follows a table."""
+
     text: str
 
 
@@ -52,6 +67,8 @@ class Items:
 
 @dataclass(frozen=True)
 class Findings:
+    """Findings about the input, of which a terminal shows the first few."""
+
     findings: Sequence[Finding]
 
     def items(self, most: int | None = None) -> Items:
@@ -73,9 +90,22 @@ def printable(text: str) -> str:
     )
 
 
+def in_percent(document: Document) -> Document:
+    """The document with the fractions in its tables shown as percentages."""
+
+    def converted(table: Table) -> Table:
+        rows = [[Percent(c) if type(c) is float else c for c in row] for row in table.rows]
+        return replace(table, rows=rows)
+
+    return [converted(block) if isinstance(block, Table) else block for block in document]
+
+
 def cell_text(cell: Cell) -> str:
+    """How every format but CSV prints a cell. An undefined value is a dash."""
     if isinstance(cell, Points):
         return in_points(cell)
+    if isinstance(cell, Percent):
+        return f"{100 * cell:.1f}"
     if isinstance(cell, float):
         return f"{cell:.4f}"
     if isinstance(cell, int):

@@ -11,6 +11,7 @@ from mapdiff.render.document import (
     Document,
     Findings,
     Items,
+    Percent,
     Table,
     Text,
     cell_text,
@@ -18,7 +19,7 @@ from mapdiff.render.document import (
 )
 
 
-def blocks_of(document: Document) -> Iterator[Table | Text | Items]:
+def _blocks(document: Document) -> Iterator[Table | Text | Items]:
     for block in document:
         block = block.items() if isinstance(block, Findings) else block
         if not isinstance(block, Items) or block.entries:
@@ -27,43 +28,46 @@ def blocks_of(document: Document) -> Iterator[Table | Text | Items]:
 
 def markdown(document: Document) -> str:
     parts = []
-    for block in blocks_of(document):
+    for block in _blocks(document):
         if isinstance(block, Text):
-            parts.append(inert(block.text))
+            parts.append(escape_markdown(block.text))
             continue
         if block.title:
-            parts.append(f"**{inert(block.title)}**")
+            parts.append(f"**{escape_markdown(block.title)}**")
         if isinstance(block, Table):
             rule = ["---:" if block.is_numeric(i) else "---" for i in range(len(block.columns))]
-            rows = ([inert(cell_text(cell)) for cell in row] for row in block.rows)
-            lines = [map(inert, block.columns), rule, *rows]
+            rows = ([escape_markdown(cell_text(cell)) for cell in row] for row in block.rows)
+            lines = [map(escape_markdown, block.columns), rule, *rows]
             parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
         else:
-            body = code if block.literal else inert
-            labelled = ((f"{inert(a)}: " if a else "") + body(b) for a, b in block.entries)
+            body = _code_span if block.literal else escape_markdown
+            labelled = (
+                (f"{escape_markdown(a)}: " if a else "") + body(b) for a, b in block.entries
+            )
             parts.append("\n".join(f"- {entry}" for entry in labelled))
     return "\n\n".join(parts) + "\n"
 
 
-def inert(text: str) -> str:
+def escape_markdown(text: str) -> str:
+    """Text that Markdown shows as it is."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#", r"\\\g<0>", printable(text))
 
 
-def code(text: str) -> str:
+def _code_span(text: str) -> str:
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " * (len(fence) > 1)
+    padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{printable(text)}{padding}{fence}"
 
 
 def html(document: Document) -> str:
     parts = []
-    for block in blocks_of(document):
+    for block in _blocks(document):
         if isinstance(block, Text):
             parts.append(f"<p>{escape(block.text)}</p>")
             continue
         if block.title:
             parts.append(f"<h4>{escape(printable(block.title))}</h4>")
-        parts.append(html_table(block) if isinstance(block, Table) else html_items(block))
+        parts.append(html_table(block) if isinstance(block, Table) else _html_items(block))
     return "\n".join(parts)
 
 
@@ -79,7 +83,7 @@ def html_table(table: Table) -> str:
     return f"<table><thead>{row('th', table.columns)}</thead><tbody>{body}</tbody></table>"
 
 
-def html_items(items: Items) -> str:
+def _html_items(items: Items) -> str:
     tag = "code" if items.literal else "span"
     entries = (f"<li><b>{escape(a)}</b> <{tag}>{escape(b)}</{tag}></li>" for a, b in items.entries)
     return f"<ul>{''.join(entries)}</ul>"
@@ -89,9 +93,12 @@ def csv_text(table: Table) -> str:
     """Numbers in full. Text that a spreadsheet would run as a formula gets a leading quote."""
 
     def field(cell: Cell) -> Cell:
+        if isinstance(cell, Percent):
+            return cell_text(cell)
         if not isinstance(cell, str):
             return float(cell) if isinstance(cell, float) else cell
-        return "'" * printable(cell).lstrip().startswith(tuple("=+-@")) + printable(cell)
+        text = printable(cell)
+        return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
 
     output = io.StringIO()
     csv.writer(output, lineterminator="\n").writerows(

@@ -16,20 +16,37 @@ from mapdiff.render.document import (
     printable,
 )
 
-RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+_RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+
+
+# What stands in for a sign on a console that lacks it, such as one in cp1252.
+_PLAIN_SIGNS = {"─": "-", "Δ": "d", "…": "~", "±": "~", "×": "x", "→": ">", "−": "-"}
 
 
 def show(document: Document) -> None:
-    draw(document, console.Console(highlight=False, width=None if sys.stdout.isatty() else 100))
+    """Print the document to standard output."""
+    if sys.stdout.isatty():
+        _draw(document, console.Console(highlight=False))
+    else:
+        print(console_text(document), flush=True)
+
+
+def console_text(document: Document) -> str:
+    """The document as text that standard output is able to encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = {s: plain for s, plain in _PLAIN_SIGNS.items() if not s.encode(encoding, "ignore")}
+    legible = plain_text(document).translate(str.maketrans(lacking))
+    return legible.encode(encoding, "replace").decode(encoding)
 
 
 def plain_text(document: Document) -> str:
+    """The document as text, 100 columns wide."""
     output = io.StringIO()
-    draw(document, console.Console(file=output, width=100, force_jupyter=False, color_system=None))
+    _draw(document, console.Console(file=output, width=100, force_jupyter=False, color_system=None))
     return output.getvalue().rstrip()
 
 
-def draw(document: Document, screen: console.Console) -> None:
+def _draw(document: Document, screen: console.Console) -> None:
     blocks = [b.items(MOST_FINDINGS) if isinstance(b, Findings) else b for b in document]
     blocks = [block for block in blocks if not isinstance(block, Items) or block.entries]
     for index, block in enumerate(blocks):
@@ -39,10 +56,10 @@ def draw(document: Document, screen: console.Console) -> None:
         if title:
             screen.print(text.Text(printable(title), "bold"))
         if isinstance(block, Table):
-            for part in fitted(block, screen.width):
-                screen.print(grid(part))
+            for part in _fitted(block, screen.width):
+                screen.print(_grid(part))
         elif isinstance(block, Items):
-            draw_items(block, screen)
+            _draw_items(block, screen)
         else:
             caption = index and isinstance(blocks[index - 1], Table)
             screen.print(
@@ -51,7 +68,7 @@ def draw(document: Document, screen: console.Console) -> None:
             )
 
 
-def fitted(content: Table, width: int) -> list[Table]:
+def _fitted(content: Table, width: int) -> list[Table]:
     """A table of numbers that is too wide goes on below, with its first column repeated."""
     if not all(map(content.is_numeric, range(1, len(content.columns)))):
         return [content]
@@ -72,8 +89,8 @@ def fitted(content: Table, width: int) -> list[Table]:
     ]
 
 
-def grid(content: Table) -> table.Table:
-    drawn = table.Table(box=RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+def _grid(content: Table) -> table.Table:
+    drawn = table.Table(box=_RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for index, name in enumerate(content.columns):
         numeric = content.is_numeric(index)
         justify: console.JustifyMethod = "right" if numeric else "left"
@@ -85,13 +102,13 @@ def grid(content: Table) -> table.Table:
     return drawn
 
 
-def draw_items(items: Items, screen: console.Console) -> None:
+def _draw_items(items: Items, screen: console.Console) -> None:
     width = max(len(label) for label, _ in items.entries)
     for label, entry in items.entries:
         label, entry = printable(label), printable(entry)
         if items.literal:
             line = text.Text.assemble(
-                f"  {label:{min(width, 24)}}" + "  " * bool(width), (entry, "dim")
+                f"  {label:{min(width, 24)}}  " if width else "  ", (entry, "dim")
             )
             screen.print(line, soft_wrap=True)
         else:

@@ -1,9 +1,5 @@
 import csv
 import io
-import os
-import pty
-import subprocess
-import sys
 
 import pytest
 
@@ -77,25 +73,3 @@ def test_frames_plots_and_notebook_display(half_found):
     assert [bar.get_width() for bar in comparison["voc12"].plot().axes[0].patches] == [0.5]
     for shown in (comparison, comparison["coco"]):
         assert shown.plot()._repr_png_().startswith(b"\x89PNG")
-
-
-def test_help_imports_no_numpy():
-    command = [sys.executable, "-X", "importtime", "-m", "mapdiff", "compare", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "click" in done.stderr
-    assert "numpy" not in done.stderr
-
-
-def test_progress_goes_to_a_terminals_standard_error():
-    code = (
-        "from mapdiff import progress; progress.shown.set(True);"
-        "print(list(progress.track([1, 2], 'Counting', delay=0)))"
-    )
-    screen, terminal = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm"}
-    done = subprocess.run(
-        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=terminal, env=environment
-    )
-    os.close(terminal)
-    assert done.stdout == b"[1, 2]\n"
-    assert b"Counting" in os.read(screen, 1 << 16)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -51,18 +52,18 @@ def find_settings(ctx: click.Context, group: click.Group, command: str) -> None:
         return
     settings = settings_of(ctx)
     settings.file = os.path.relpath(file)
-    commands = group.list_commands(ctx)
+    commands, load = group.list_commands(ctx), partial(group.get_command, ctx)
     sections = {k: v for k, v in table.items() if k in commands and isinstance(v, dict)}
     shared = {key: value for key, value in table.items() if key not in sections}
-    options = _options_of(ctx, group, [command])
+    options = options_of([load(command)])
 
     if others := [key for key in shared if _dashed(key) not in options]:
-        known = [*_options_of(ctx, group, commands), *commands]
+        known = [*options_of(map(load, commands)), *commands]
         _refuse_unknown(others, known, f"{settings.file}, [tool.mapdiff]")
         settings.for_other_commands = others
     for name, section in sections.items():
         place = f"{settings.file}, [tool.mapdiff.{name}]"
-        _refuse_unknown(list(section), list(_options_of(ctx, group, [name])), place)
+        _refuse_unknown(list(section), list(options_of([load(name)])), place)
 
     defaults: dict[str | None, Any] = {}
     for section in (shared, sections.get(command, {})):
@@ -77,7 +78,7 @@ def find_settings(ctx: click.Context, group: click.Group, command: str) -> None:
             if set_by.setdefault(option.name, key) != key:
                 message = f"{settings.file} sets both {set_by[option.name]} and {key}. Keep one."
                 raise InputError("settings", message)
-            default, words = _default_of(option, key, value, file)
+            default, words = default_of(option, key, value, file)
             defaults[option.name] = partial(_use, settings, default, words)
     ctx.default_map = {command: defaults}
 
@@ -112,14 +113,11 @@ def _dashed(key: str) -> str:
     return key.replace("_", "-").removeprefix("--")
 
 
-def _options_of(
-    ctx: click.Context, group: click.Group, commands: list[str]
-) -> dict[str, click.Option]:
+def options_of(commands: Iterable[click.Command | None]) -> dict[str, click.Option]:
     """The commands' options, by their long names without the dashes."""
-    loaded = filter(None, (group.get_command(ctx, name) for name in commands))
     return {
         flag.removeprefix("--"): option
-        for command in loaded
+        for command in filter(None, commands)
         for option in command.params
         if isinstance(option, click.Option)
         for flag in option.opts
@@ -135,7 +133,7 @@ def _refuse_unknown(keys: list[str], known: list[str], place: str) -> None:
         raise InputError("settings", message)
 
 
-def _default_of(
+def default_of(
     option: click.Option, key: str, value: object, file: Path
 ) -> tuple[object, list[str]]:
     """The value as Click wants it, and as the words that would give it on the command line."""

@@ -21,6 +21,10 @@ class Percent(float):
     """A fraction that is shown as papers print it: 0.5275 as 52.8."""
 
 
+class Exact(float):
+    """A number that is never rounded, such as a score threshold that a user will copy."""
+
+
 class Figures(str):
     """Numbers that are already text, such as `52.8 ± 0.3`. They are aligned as numbers are."""
 
@@ -104,6 +108,8 @@ def cell_text(cell: Cell) -> str:
     """How every format but CSV prints a cell. An undefined value is a dash."""
     if isinstance(cell, Points):
         return in_points(cell)
+    if isinstance(cell, Exact):
+        return str(cell)
     if isinstance(cell, Percent):
         return f"{100 * cell:.1f}"
     if isinstance(cell, float):

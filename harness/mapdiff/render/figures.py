@@ -14,29 +14,39 @@ from matplotlib.text import Text
 
 from mapdiff.data.messages import InputError
 from mapdiff.io.writing import write_file
+from mapdiff.render.colours import (
+    BLUE,
+    COLOURS,
+    DARK,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    SKY,
+    YELLOW,
+    colour_of,
+)
 from mapdiff.render.document import printable
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-)
-YELLOW, GREY, DARK = "#F0E442", "#777777", "#333333"
-COLOURS = {
-    "coco": BLUE,
-    "ultralytics": ORANGE,
-    "ultralytics@8.3.0": RED,
-    "voc07": GREEN,
-    "voc12": PINK,
-}
+__all__ = [
+    "BLUE",
+    "COLOURS",
+    "DARK",
+    "GREEN",
+    "GREY",
+    "ORANGE",
+    "RED",
+    "SKY",
+    "YELLOW",
+    "Plot",
+    "as_text",
+    "colour_of",
+    "new_plot",
+]
 
 
 @cache
-def font_families() -> list[str]:
+def _font_families() -> list[str]:
     """Matplotlib's own font, then any that is installed for Chinese, Japanese and Korean."""
     wide = re.compile("Sans CJK|YaHei|PingFang|Hiragino Sans|Malgun|WenQuanYi|Source Han Sans")
     return [
@@ -56,7 +66,7 @@ class Plot(Figure):
             {"png": {"Software": None}, "svg": {"Date": None, "Creator": None}},
         )
         for text in self.findobj(Text):
-            text.set_fontfamily(font_families())
+            text.set_fontfamily(_font_families())
         with (
             matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}),
             warnings.catch_warnings(),
@@ -83,10 +93,6 @@ def new_plot(width: float, height: float, columns: int = 1) -> tuple[Plot, list[
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, panels
-
-
-def colour_of(protocol: str) -> str:
-    return COLOURS.get(protocol.partition(",class_iou")[0], GREY)
 
 
 def as_text(name: str, most: int = 44) -> str:

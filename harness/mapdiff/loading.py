@@ -1,202 +1,151 @@
 """Ground truth and detections, in any two formats, as one Dataset that the doctor has seen."""
 
-import os
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from mapdiff.data.arrays import Ints
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
-from mapdiff.doctor.box_mistakes import fits_well, misread_boxes, misread_labels
-from mapdiff.doctor.class_mistakes import misread_classes
-from mapdiff.doctor.mistake import Mistake, refuse
-from mapdiff.doctor.size_mistakes import wrong_size
-from mapdiff.io import in_processes
-from mapdiff.io.annotations import Annotations, Image
-from mapdiff.io.box_format import BoxFormat
-from mapdiff.io.evidence import Sample, confident_sample
-from mapdiff.io.formats.coco_shapes import geometries_in, wanted_of
-from mapdiff.io.geometries import in_geometry, made_comparable, stated_geometry
-from mapdiff.io.joining.assemble import assemble, with_classes
-from mapdiff.io.joining.classes import join_classes, settle_classes
-from mapdiff.io.joining.images import join_images
-from mapdiff.io.joining.layouts import settle_spelling
-from mapdiff.io.metadata.image_sizes import stated_sizes, with_sizes
-from mapdiff.io.options import Options
-from mapdiff.io.parsing.files import opening_of
-from mapdiff.io.sides import read
+from mapdiff.io.joining import Joined, join
+from mapdiff.io.metadata.lists import selection
+from mapdiff.io.options import Options, PathName
+from mapdiff.io.sides import read_both
 
 
-def load(ground_truth: Any, detections: Any = (), **options: Any) -> Dataset:
-    """Read labels and detections, each from a file, a folder or a Python value.
+def load(
+    ground_truth: Any,
+    detections: Any = (),
+    *,
+    geometry: str | None = None,
+    sigmas: PathName | Sequence[float] | None = None,
+    image_sizes: PathName | tuple[int, int] | Mapping[str, tuple[int, int]] | None = None,
+    class_names: PathName | Sequence[str] | Mapping[int, str] | None = None,
+    split: PathName | None = None,
+    join_images: str | None = None,
+    classes: str | None = None,
+    boxes: str | None = None,
+    gt_boxes: str | None = None,
+    units: str | None = None,
+    gt_units: str | None = None,
+    score_column: str | None = None,
+    angles: str | None = None,
+    gt_angles: str | None = None,
+    image_labels: PathName | None = None,
+    hierarchy: PathName | None = None,
+    only_classes: PathName | Iterable[str] | None = None,
+    only_images: PathName | Iterable[str | int] | None = None,
+    skip_unknown_images: bool = False,
+    background_images: bool = False,
+    as_is: bool = False,
+    **mistyped: object,
+) -> Dataset:
+    """Read ground truth and detections, and join them by image and by class.
 
-    The keywords are the command line's input options, such as `image_sizes` and `as_is`. Raises
-    InputError, with the file and the place, for input that cannot be scored or is being misread.
+    Most input needs no keyword. Each is also an option of the command line, where `image_sizes`
+    is `--image-sizes`. One that cannot apply to the input is refused.
+
+    Args:
+        ground_truth: A file, a folder or a Python value, in any format that mapdiff reads.
+        detections: The same. Without them, only the ground truth is read and checked.
+        geometry: What to score: `box`, `mask`, `keypoints` or `rotated`. By default boxes, or
+            else what the detections hold.
+        sigmas: Each keypoint's tolerance in OKS, or a file of them. By default COCO's.
+        image_sizes: For boxes in fractions: (width, height) of all the original images, a dict
+            of such pairs by file name, or a CSV file of image, width and height.
+        class_names: The model's classes in order: a list, a dict by index, a `data.yaml`, or a
+            file of one name a line.
+        split: The name of a split, such as `val`, or a file that lists its images.
+        join_images: How the detections refer to images: `names`, `ids`, `ids+N` (add N to their
+            ids), `from0` or `from1` (a place among the labels' images), or `order+N` (move them N
+            images along).
+        classes: What the detections' classes mean: `names`, `anycase`, `ids`, `from0`, `from1`,
+            `coco91`, `coco80`, `voc0`, `alphabetical0`, pairs such as `0=cat,1=dog`, or `any` to
+            treat both sides as one class.
+        boxes: The layout of the detections' boxes, and of labels in plain text: `xyxy`, `xywh`,
+            `cxcywh`, `yxyx` or `yxhw`.
+        gt_boxes: The same for the ground truth alone.
+        units: What the detections are measured in: `pixels`, `fractions`, `swapped` (width and
+            height exchanged), or a network's input, as in `letterbox:640` or `stretch:416x416`.
+        gt_units: The same for the ground truth.
+        score_column: In rows of text, whether the score is the `first` or the `last` number.
+        angles: Whether the detections' rotated boxes are turned by `radians` or `degrees`.
+        gt_angles: The same for the ground truth.
+        image_labels: Open Images' file of verified image-level labels.
+        hierarchy: Open Images' class tree, by which the labels are expanded.
+        only_classes: Score these classes alone: a list of names, or a file of one a line.
+        only_images: Score these images alone: a list of file names or ids, or a file of them.
+        skip_unknown_images: Leave out detections on images that the ground truth lacks.
+        background_images: Count such detections as false positives.
+        as_is: Score input even if the way its boxes land says that it is misread.
+        mistyped: Any other keyword is an InputError that names the nearest ones.
+
+    Returns:
+        What every verb takes. Its `reading` says how the input was understood, and its `findings`
+        what may bend the number.
+
+    Raises:
+        InputError: The input is damaged, can be read in several ways (see the error's `choices`),
+            or is being misread (see its `repair`).
+
+    Example:
+        >>> from mapdiff.demo import demo_files
+        >>> print(load(*demo_files()).reading)
+        images by id; classes by id; xywh in pixels
     """
-    settings = Options(**options)
-    truth, found = read_both_at_once(ground_truth, detections, settings)
-    found = found or read_detections(detections, ground_truth, settings)
-    if not truth or truth.geometry != found.geometry:
-        truth = read_labels_for(found, ground_truth, settings)
-    return join(truth, found, settings).data
+    given = locals()
+    _refuse_mistyped(mistyped)
+    options = Options(**{option.name: given[option.name] for option in fields(Options)})
+    joined = join(*read_both(ground_truth, detections, options), options)
+    return _with_sources(checked(joined), ground_truth, detections)
 
 
-def read_both_at_once(
-    ground_truth: Any, detections: Any, options: Options
-) -> tuple[Annotations | None, Annotations | None]:
-    """As far as that can be done. Labels in JSON are read the same whatever the detections' images are."""
-    if not isinstance(detections, str):
-        return None, None
-    early: list[Annotations] = []
-    is_json = (
-        isinstance(ground_truth, str)
-        and ground_truth.lower().endswith(".json")
-        and os.path.isfile(ground_truth)
+def checked(joined: Joined) -> Dataset:
+    """The Dataset once the doctor has no objection, with only the images and classes asked for."""
+    data, options = joined.data, joined.options
+    if not options.as_is:
+        _ask_doctor(joined)
+    if joined.stop:
+        raise joined.stop
+    if options.only_images is None and options.only_classes is None:
+        return data
+    from mapdiff.data.subset import subset
+
+    data = replace(data, reading=replace(data.reading, plain_coco=False))
+    return subset(data, selection(options.only_images), selection(options.only_classes))
+
+
+def _ask_doctor(joined: Joined) -> None:
+    from mapdiff.doctor.box_mistakes import fits_well, misread_boxes, misread_labels
+    from mapdiff.doctor.mistake import refuse
+    from mapdiff.io.evidence import confident_sample
+
+    if joined.data.geometry != "box" or joined.stop:
+        return
+    if labels := misread_labels(joined.labels):
+        refuse([labels[1]])
+    sample = confident_sample(joined.unclassed)
+    is_poor = len(sample) and not fits_well(sample)
+    if is_poor and (boxes := misread_boxes(joined.labels, joined.detections, sample)):
+        refuse([boxes[3]])
+
+
+def _refuse_mistyped(keywords: Iterable[str]) -> None:
+    for keyword in keywords:
+        from mapdiff.data.nearest import nearest_names
+
+        nearest = nearest_names(keyword, [option.name for option in fields(Options)])
+        raise InputError("usage", f"load has no keyword {keyword}. {nearest}".strip())
+
+
+def _with_sources(data: Dataset, ground_truth: Any, detections: Any) -> Dataset:
+    labels, results = (
+        Path(source).absolute() if isinstance(source, str | PathLike) else None
+        for source in (ground_truth, detections)
     )
-    geometry = stated_geometry(options)
-
-    def meanwhile() -> None:
-        if is_json:
-            wanted = wanted_of(geometry, geometries_in(opening_of(Path(detections))))
-            with suppress(InputError):  # the detections' faults come first
-                early.append(read_labels_for(None, ground_truth, replace(options, geometry=wanted)))
-
-    # A byte of labels takes three times as long as one of detections.
-    busy = 3 * os.path.getsize(ground_truth) if is_json else 0
-    found = in_processes.read_results(Path(detections), geometry, meanwhile, busy)
-    return next(iter(early), None), found
-
-
-class Joined(NamedTuple):
-    """The data, and how the detections' sheet became part of it."""
-
-    data: Dataset
-    image_of: Ints
-    class_of: Ints
-    reading: BoxFormat
-
-
-def join(truth: Annotations, found: Annotations, settings: Options) -> Joined:
-    truth, found = made_comparable(truth, found, settings)
-    spelling = settings.gt_boxes or (settings.boxes if truth.open_layouts else None)
-    truth = as_stated(truth, spelling, settings.gt_units)
-    found = as_stated(found, settings.boxes, settings.units)
-    truth, image_of = join_images(truth, found, settings)
-    truth, found = settle_spelling(truth, found, image_of)
-    data = assemble(truth, found, image_of)
-    if settings.as_is:
-        classes = join_classes(truth, found, data, settings)
-    else:
-        data, sample, mistakes = examine_boxes(truth, found, image_of, data, settings)
-        classes = join_classes(truth, found, data, settings)
-        refuse([*mistakes, *filter(None, [misread_classes(truth, found, classes, data, sample)])])
-    truth, class_of = settle_classes(truth, found, classes, settings.as_is)
-    data = replace(with_classes(data, truth, class_of), findings=(*truth.findings, *found.findings))
-    return Joined(data, image_of, class_of, found.box_format)
-
-
-def read_detections(detections: Any, ground_truth: Any, options: Options) -> Annotations:
-    try:
-        found = read(detections, True, replace(options, split=None))
-    except InputError as error:
-        if error.code in ("no-scores", "format", "malformed") and are_swapped(
-            ground_truth, detections
-        ):
-            raise swapped(ground_truth, detections) from None
-        raise
-    if found.score is None and len(found.image):
-        if are_swapped(ground_truth, detections):
-            raise swapped(ground_truth, detections)
-        raise InputError("no-scores", f"{found.source} lacks scores, so it is not detections.")
-    found = replace(found, score=np.zeros(0)) if found.score is None else found
-    return in_geometry(found, stated_geometry(options))
-
-
-def read_labels_for(found: Annotations | None, ground_truth: Any, options: Options) -> Annotations:
-    geometry = found.geometry if found else stated_geometry(options) or "box"
-    truth = read(ground_truth, False, replace(options, geometry=geometry), found)
-    if found and found.outlines:
-        from mapdiff.io.formats.yolo_poses import refuse_misread
-
-        refuse_misread(truth, found)
-    truth = in_geometry(truth, geometry)
-    # Labels that a model helped to make keep its scores, but only in a whole data set.
-    if (
-        truth.score is not None
-        and len(truth.image)
-        and not {"id", "difficult"} & truth.columns.keys()
-    ):
-        raise InputError("format", f"{truth.source} holds detections, not ground truth.")
-
-    if options.image_labels:
-        from mapdiff.io.metadata.image_labels import with_image_labels
-
-        truth = with_image_labels(truth, Path(options.image_labels))
-    truth = with_sizes(truth, stated_sizes(options), "--image-sizes")
-    if options.hierarchy:
-        from mapdiff.io.metadata.hierarchy import with_hierarchy
-
-        truth = with_hierarchy(truth, Path(options.hierarchy))
-    return truth
-
-
-def are_swapped(ground_truth: Any, detections: Any) -> bool:
-    try:
-        first, second = read(ground_truth, True, Options()), read(detections, False, Options())
-    except InputError:
-        return False
-    return first.score is not None and second.score is None
-
-
-def swapped(*sources: Any) -> InputError:
-    first, second = (
-        s if isinstance(s, str | Path) else f"the {n}"
-        for s, n in zip(sources, ("first", "second"), strict=True)
-    )
-    message = f"The arguments are swapped: {first} holds detections and {second} holds labels."
-    return InputError("swapped", f"{message} Give the ground truth first.")
-
-
-def as_stated(sheet: Annotations, spelling: str | None, units: str | None) -> Annotations:
+    are_json = all(path and path.suffix.lower() == ".json" for path in (labels, results))
+    plain_coco = data.reading.plain_coco and are_json
     return replace(
-        sheet,
-        box_format=sheet.box_format.overridden(spelling, units),
-        open_layouts=() if spelling else sheet.open_layouts,
-        other_score_column=sheet.other_score_column
-        and as_stated(sheet.other_score_column, spelling, units),
-        columns={
-            name: column for name, column in sheet.columns.items() if name != "area" or not units
-        },
+        data, reading=replace(data.reading, sources=(labels, results), plain_coco=plain_coco)
     )
-
-
-def examine_boxes(
-    truth: Annotations, found: Annotations, image_of: Ints, data: Dataset, options: Options
-) -> tuple[Dataset, Sample, list[Mistake]]:
-    """The data as it should be read, so that the classes can be judged on boxes that fit."""
-    mistakes: list[Mistake] = []
-    if data.geometry != "box":
-        return data, confident_sample(data), []
-    if labels := misread_labels(truth):
-        truth, mistakes = replace(truth, box_format=labels[0]), [labels[1]]
-        data = assemble(truth, found, image_of)
-    sample = confident_sample(data)
-    if not len(sample) or fits_well(sample):
-        return data, sample, mistakes
-
-    boxes, size = misread_boxes(truth, found, sample), None
-    if truth.box_format.units == "fractions" and options.image_sizes is not None:
-        one_size = isinstance(stated_sizes(options), Image)
-        size = wrong_size(sample, data.detections.boxes.far.max(axis=1), one_size)
-        # Stretched detections and a wrong size look alike. One size for all is likelier the fault.
-        if size and boxes and boxes[2].fit > size[0].fit + (0.03 if one_size else -1):
-            size = None
-    if size:
-        return size[0].data, size[0], [*mistakes, size[1]]
-    if boxes:
-        return assemble(boxes[0], boxes[1], image_of), boxes[2], [*mistakes, boxes[3]]
-    return data, sample, mistakes

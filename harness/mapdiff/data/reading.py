@@ -1,21 +1,110 @@
-"""How the labels and the detections were understood and joined."""
+"""How the ground truth and the detections were understood and joined."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mapdiff.data.shapes import PLURALS
+
+# What `--classes` takes, besides pairs such as 0=cat,1=dog.
+CLASS_JOINS = {
+    "names": "by name",
+    "anycase": "by name, in any letter case",
+    "any": "as one class",
+    "ids": "by id",
+    "from0": "counted from 0",
+    "from1": "counted from 1",
+    "ids+1": "by id, plus 1",
+    "ids-1": "by id, minus 1",
+    "coco91": "by COCO's ids, with their gaps",
+    "coco80": "counted from 0 over COCO's 80",
+    "voc0": "counted from 0 over VOC's 20",
+    "voc1": "counted from 1 over VOC's 20",
+    "alphabetical0": "counted from 0 in alphabetical order",
+    "alphabetical1": "counted from 1 in alphabetical order",
+}
+_IMAGE_JOINS = {"names": "by name", "ids": "by id"}
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Decided once by `mapdiff.load`, shown with every result, and stored in a baseline."""
+    """Decided once by `mapdiff.load`, shown with every result, and stored in a baseline.
 
-    words: tuple[
-        str, ...
-    ] = ()  # the options that pin it: added to the command, they change nothing
-    saved_by_yolo: bool = False  # the detections are in a form that only YOLO tools write
+    Each text field is the value of the option of that name, or empty where it does not apply.
+    All are empty in a Dataset that `load` did not make.
+    """
+
+    geometry: str = ""
+    split: str = ""
+    join_images: str = ""
+    classes: str = ""
+    boxes: str = ""
+    units: str = ""
+    gt_boxes: str = ""
+    gt_units: str = ""
+    score_column: str = ""
+    angles: str = ""
+    gt_angles: str = ""
+    # `classes` in one form for each map from numbers to classes, whatever --class-names was.
+    class_map: str = ""
+    # Detections on an image that the labels lack are false positives, and are not left out.
+    background_images: bool = False
+
+    # Facts about the input, which are no decisions.
+    saved_by_yolo: bool = field(default=False, compare=False)  # only YOLO tools write that form
+    lists_images: bool = field(default=True, compare=False)  # the detections added no image
+    lists_classes: bool = field(default=True, compare=False)  # the detections added no class
+    has_pixels: bool = field(default=True, compare=False)  # False: no size or area is meaningful
+    plain_coco: bool = field(default=False, compare=False)  # two COCO files, taken as written
+    sources: tuple[Path | None, Path | None] = field(default=(None, None), compare=False)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The options that pin this Reading. Added to the command, they change nothing."""
+        options = {
+            "--geometry": self.geometry,
+            "--split": self.split,
+            "--join-images": self.join_images,
+            "--classes": self.classes,
+            "--boxes": self.boxes,
+            "--units": self.units,
+            "--gt-boxes": self.gt_boxes,
+            "--gt-units": self.gt_units,
+            "--score-column": self.score_column,
+            "--angles": self.angles,
+            "--gt-angles": self.gt_angles,
+        }
+        return tuple(word for pair in options.items() if pair[1] for word in pair)
 
     def to_dict(self) -> dict[str, str]:
-        """Each decision by name, in a form that two runs can be compared by."""
-        return {}
+        """Each decision by name. Baselines store this, so its keys and values never change."""
+        if not self.geometry:
+            return {}
+        decisions = {
+            "geometry": self.geometry,
+            "split": self.split,
+            "images": self.join_images,
+            "unknown_images": "background" if self.background_images else "skipped",
+            "classes": self.class_map,
+            "boxes": self.boxes,
+            "units": self.units,
+            "gt_boxes": self.gt_boxes,
+            "gt_units": self.gt_units,
+            "score_column": self.score_column,
+            "angles": self.angles,
+            "gt_angles": self.gt_angles,
+        }
+        return {name: value for name, value in decisions.items() if value}
 
     def __str__(self) -> str:
         """One line for the terminal."""
-        return ", ".join(f"{name}: {value}" for name, value in self.to_dict().items())
+        if not self.geometry:
+            return ""
+        own = f"{self.boxes or PLURALS[self.geometry]} in {self.units}"
+        labels = f"{self.gt_boxes or PLURALS[self.geometry]} in {self.gt_units}"
+        parts = [f"split {self.split}"] if self.split else []
+        parts.append(f"images {_IMAGE_JOINS.get(self.join_images, f'by {self.join_images}')}")
+        parts.append(f"classes {CLASS_JOINS.get(self.classes, 'by the given pairs')}")
+        parts.append(own if own == labels else f"labels {labels}, detections {own}")
+        if "degrees" in (self.angles, self.gt_angles):
+            parts.append("angles in degrees")
+        return "; ".join(parts)

@@ -23,11 +23,12 @@ from mapdiff.io.annotations import Annotations, concatenate
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats.folder_of_files import shards_in
 from mapdiff.io.geometries import stated_geometry
+from mapdiff.io.joining import Joined, join
 from mapdiff.io.joining.assemble import detections_of
 from mapdiff.io.options import Options
 from mapdiff.io.parsing.files import is_folder
-from mapdiff.io.sides import read
-from mapdiff.loading import Joined, join, read_labels_for
+from mapdiff.io.sides import read, read_labels
+from mapdiff.loading import checked
 from mapdiff.progress import track
 from mapdiff.protocols import Spec, resolve_all
 from mapdiff.protocols.protocol import Protocol
@@ -51,6 +52,8 @@ def compare_shards(
     rows, settings, source = resolve_all(protocols), Options(**options), Path(shards)
     if stated_geometry(settings) not in (None, "box"):
         raise InputError("geometry", "A cluster scores boxes only.")
+    if settings.only_images is not None or settings.only_classes is not None:
+        raise InputError("usage", "--only-images and --only-classes do not work on a cluster.")
     paths = [path.absolute() for path in (shards_in(source) if is_folder(source) else [source])]
     if not paths:
         raise InputError("format", f"{source} holds no Parquet or JSON Lines files.")
@@ -60,8 +63,8 @@ def compare_shards(
             strict=True,
         )
         outline = replace(concatenate(outlines), source=str(source))
-        joined = join(read_labels_for(outline, ground_truth, settings), outline, settings)
-        frame = replace(joined.data, detections=joined.data.detections[:0])
+        joined = join(read_labels(ground_truth, settings, outline), outline, settings)
+        frame = replace(checked(joined), detections=joined.data.detections[:0])
 
         tasks = max(2 * len(client.nthreads()), sum(counts) // DETECTIONS_PER_TASK)
         cuts = np.linspace(0, len(frame.images), tasks + 1).astype(int).tolist()
@@ -74,7 +77,7 @@ def compare_shards(
                 path,
                 shared,
                 *keys_of(own, outline, joined),
-                joined.reading,
+                joined.detections.box_format,
                 first,
                 pure=False,
             )

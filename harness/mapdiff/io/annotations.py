@@ -78,6 +78,7 @@ class Annotations:
     other_score_column: "Annotations | None" = None  # the rows if the score is at the other end
     lists_images: bool = True  # an image that is not in `images` is not in the data set
     lists_classes: bool = True  # likewise for classes, which are then in the source's own order
+    has_classes: bool = True  # False: the source has no class column, and its one name is a default
     split: str | None = None  # the split that was read, or that detections say they are for
     benchmark: str = ""  # the preset of the benchmark whose format this is
     saved_by_yolo: bool = False  # only YOLO tools write detections in this form
@@ -128,6 +129,27 @@ class Annotations:
             absent=moved(self.absent),
             present=moved(self.present),
             partial=moved(self.partial),
+        )
+
+    def take(self, rows: Ints) -> "Annotations":
+        """The given rows, which may repeat. Annotation ids, which would then repeat too, are dropped."""
+        shapes = self.shapes
+        if len(shapes):
+            shapes = shapes[rows] if isinstance(shapes, np.ndarray) else [shapes[r] for r in rows]
+        return replace(
+            self,
+            image=self.image[rows],
+            label=self.label[rows],
+            numbers=self.numbers[:, rows],
+            place=lambda row: self.place(rows[row]),
+            score=None if self.score is None else self.score[rows],
+            columns={
+                k: v[rows] for k, v in self.columns.items() if k not in ("id", "last_with_id")
+            },
+            attributes=self.attributes.take(rows),
+            shapes=shapes,
+            outlines=[self.outlines[row] for row in rows] if self.outlines else (),
+            rotated_boxes=None if self.rotated_boxes is None else self.rotated_boxes[rows],
         )
 
     def with_background(self, images: Sequence[Image]) -> "Annotations":

@@ -1,5 +1,7 @@
 """Which of the labels' classes each of the detections' classes is."""
 
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,143 +10,239 @@ from mapdiff.data.arrays import Ints
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Category, Key, plain
-from mapdiff.io.evidence import MOST_PER_IMAGE, confident_sample
-from mapdiff.io.joining.numberings import has_ids, indices, key_of, numbered
-from mapdiff.io.metadata.class_names import stated_names
-from mapdiff.io.names import AMBIGUOUS, CLASS_SPELLINGS, UNKNOWN, find_names
-from mapdiff.io.options import Options
+from mapdiff.io.joining.class_numbers import Numbers, is_yolo, numberings_of
+from mapdiff.io.joining.label_classes import model_names, spelled_alike, stated_join
+from mapdiff.io.joining.numberings import (
+    MEANINGS,
+    canonical,
+    has_ids,
+    indices,
+    names_of,
+    numbered,
+    pairs_in,
+)
+from mapdiff.io.names import AMBIGUOUS, CLASS_SPELLINGS, UNKNOWN, find_ids, find_names
+from mapdiff.io.options import Options, cannot_apply
 
-BY_PLACE = ("from0", "from1", "coco91")
+_ALONG_A_LIST = ("from0", "from1", "coco91")
+_PLACEHOLDER = re.compile(r"(class|label|category|cls|item)?[\s_-]*\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class ClassJoin:
-    class_of: Ints  # negative where the labels have no such class
-    used: Ints  # detections of each class
-    numbers: list[Key] | None = None  # if they were joined by number
-    newcomers: list[Category] | None = None  # what each would be called if it were added
+    labels: Annotations  # with any classes that only the detections have, if its list is open
+    class_of: Ints  # for each of the detections' classes; -1 if its detections are left out
+    how: str  # the value of --classes
+    class_map: str  # the same in canonical form
+    numbers: list[Key] | None = None  # of the detections' classes, unless they were joined by name
+    saved_by_yolo: bool = False  # COCO results were taken as a YOLO tool writes them
+    stop: InputError | None = None
 
 
 def join_classes(
-    truth: Annotations, found: Annotations, data: Dataset, options: Options
-) -> ClassJoin:
-    used = np.bincount(data.detections.label, minlength=len(found.classes))
-    class_of = by_name(truth, found)
-    if not used.any() or ((class_of[used > 0] != UNKNOWN).any() and not options.classes):
-        return ClassJoin(class_of, used)
-    numbers = [plain(c.name or "") if c.id is None else plain(c.id) for c in found.classes]
-    if not (options.classes or any(isinstance(n, int) for n in numbers) or has_ids(truth.classes)):
-        refuse_names(truth, found)
-        return ClassJoin(class_of, used)
-
-    names = stated_names(options)
-    order: Ints = np.arange(len(truth.classes))
-    if names and any(category.name for category in truth.classes):
-        order = find_names(names, [category.name for category in truth.classes], CLASS_SPELLINGS)
-    else:
-        names = None
-    name = options.classes or ("ids" if not truth.classes and not names else None)
-    if (
-        not name
-        and has_ids(truth.classes)
-        and not names
-        and (truth.class_numbers == "positions" or found.class_numbers != "positions")
-    ):
-        name = "ids"
-    name = name or numbering_that_fits(truth, found, numbers, used, order, data, bool(names))
-    newcomers = found.classes
-    if name in BY_PLACE:
-        listed = dict(enumerate(names or []))
-        newcomers = [Category(i, listed.get(i)) for i in indices(name, numbers)]
-    return ClassJoin(numbered(name, numbers, truth.classes, order), used, numbers, newcomers)
-
-
-def by_name(truth: Annotations, found: Annotations) -> Ints:
-    """A text id is a name too. Classes that share a name are told apart by id."""
-    names = [c.name or (c.id if isinstance(plain(c.id or 0), str) else None) for c in found.classes]
-    wanted = [None if name is None else str(name) for name in names]
-    class_of = find_names(wanted, [category.name for category in truth.classes], CLASS_SPELLINGS)
-    for index in np.flatnonzero(class_of == AMBIGUOUS):
-        namesakes = [label for label, c in enumerate(truth.classes) if c.name == wanted[index]]
-        with_objects = [label for label in namesakes if (truth.label == label).any()]
-        same_id = [label for label in namesakes if truth.classes[label] == found.classes[index]]
-        if len(with_objects) != 1 and not same_id:
-            message = f"{truth.source} has several classes called {wanted[index]!r}"
-            raise InputError(
-                "class-ambiguous", f"{message}, and {found.source} does not say which."
-            )
-        class_of[index] = (with_objects if len(with_objects) == 1 else same_id)[0]
-    return class_of
-
-
-def refuse_names(truth: Annotations, found: Annotations) -> None:
-    if truth.classes and not any(category.name for category in truth.classes):
-        theirs = examples(category.name or category.id for category in found.classes)
-        message = (
-            f"{found.source} names its classes ({theirs}), but {truth.source} only numbers them."
-        )
-        raise InputError("class-names", f"{message} Give the names in order with --class-names.")
-
-
-def numbering_that_fits(
-    truth: Annotations,
-    found: Annotations,
-    numbers: list[Key],
-    used: Ints,
-    order: Ints,
+    labels: Annotations,
+    detections: Annotations,
     data: Dataset,
-    closed: bool,
-) -> str:
-    """Where a format leaves the numbering open, the boxes decide among the usual ones."""
-    names = ["from0", "from1"] if found.class_numbers == "positions" else ["from1", "from0"]
-    names += ["ids", "ids+1"] * (has_ids(truth.classes) and not closed)
-    names += ["coco91"] * (len(order) == 80 or (len(order) < 80 and not truth.lists_classes))
-    if (
-        found.class_numbers == "positions" and not closed
-    ):  # a text file says nothing at all of its numbers
-        names += ["alphabetical0"]
-        names += [f"{numbers[0]}={key_of(truth.classes, 0)}"] * (
-            len(numbers) == len(truth.classes) == 1
+    options: Options,
+    labels_as_read: Annotations,
+) -> ClassJoin:
+    """`data` is the two sides joined by image, with the detections' classes still their own."""
+    how, names = stated_join(options), model_names(options)
+    if how == "any":
+        return ClassJoin(labels, np.zeros(len(detections.classes), int), how, how)
+    counts = np.bincount(data.detections.label, minlength=len(detections.classes))
+    own_names = [_own_name(category) for category in detections.classes]
+    newcomers = detections.classes
+    if how in ("names", "anycase") or (not how and _goes_by_name(labels, detections, own_names)):
+        join = _by_name(labels, detections, own_names, how, names)
+    else:
+        # Names that were given for labels that have only ids say nothing of the model's order.
+        is_order = any(names_of(labels.classes)) and (
+            any(names_of(labels_as_read.classes)) or not has_ids(labels_as_read.classes)
         )
-    for depth in (1, MOST_PER_IMAGE):  # a weak model's evidence lies further down its list
-        sample = confident_sample(data, depth)
-        if (located := sample.located) >= 10:
-            break
-
-    def merit(name: str) -> tuple[bool, bool, int]:
-        class_of = numbered(name, numbers, truth.classes, order)
-        place = np.array(indices(name, numbers)) if name in BY_PLACE else class_of
-        beyond = (place >= len(order)) & (truth.lists_classes or closed)
-        agreeing = sample.agreeing(class_of)
-        return 2 * agreeing > located >= 10, not ((place < 0) | beyond)[used > 0].any(), agreeing
-
-    name = max(names, key=merit)
-    return name
+        join = _by_number(labels, detections, data, counts, how, names if is_order else None)
+        if join.how in _ALONG_A_LIST and join.numbers:
+            listed = dict(enumerate(names or []))
+            newcomers = [Category(i, listed.get(i)) for i in indices(join.how, join.numbers)]
+    if not (join.stop or options.as_is):
+        join = replace(join, stop=_if_none_is_known(join, detections, counts))
+    return _with_unknown_settled(join, detections, counts, newcomers)
 
 
-def settle_classes(
-    truth: Annotations, found: Annotations, join: ClassJoin, as_is: bool
-) -> tuple[Annotations, Ints]:
-    """-1 for a class whose detections are dropped. An open list of classes in `truth` may grow."""
-    class_of, unknown = join.class_of.copy(), np.flatnonzero((join.class_of < 0) & (join.used > 0))
-    names = examples(found.classes[i].name or found.classes[i].id for i in unknown)
-    if len(unknown) == np.count_nonzero(join.used) > 0 and truth.classes and not as_is:
-        ours = examples(
-            c.name or c.id if c.id is None or not join.numbers else c.id for c in truth.classes
-        )
-        message = f"No class of {found.source} ({names}) is a class of {truth.source} ({ours})."
+def _own_name(category: Category) -> str | None:
+    """A class's name. An id that is no number is one too."""
+    if category.name or category.id is None or isinstance(plain(category.id), int):
+        return category.name
+    return str(category.id)
+
+
+def _goes_by_name(labels: Annotations, detections: Annotations, own: list[str | None]) -> bool:
+    """Names decide where both sides have them, unless one side's only stand in for numbers."""
+    if not detections.classes:
+        return not has_ids(labels.classes)
+    if not any(own):
+        return False
+    if (find_names(own, names_of(labels.classes), CLASS_SPELLINGS) != UNKNOWN).any():
+        return True
+    has_numbers = any(isinstance(_number(category), int) for category in detections.classes)
+    if _are_real_names(names_of(labels.classes)) and _are_real_names(own):
+        return bool((find_ids(own, [category.id for category in labels.classes]) < 0).all())
+    if has_numbers or any(isinstance(plain(c.id or 0), str) for c in labels.classes):
+        return False
+    if labels.classes and not any(names_of(labels.classes)):
         raise InputError(
-            "category-unknown", f"{message} Say what they are with --class-names or --classes."
+            "class-names",
+            f"{detections.source} names its classes ({examples(own)}), but {labels.source} only"
+            " numbers them. Give the names in order with --class-names.",
         )
-    if truth.lists_classes and len(unknown):
-        what = f"{counted(join.used[unknown].sum(), 'detection')} whose class the labels do not declare"
-        truth = truth.with_finding(
-            "category-unknown", f"Left out: {what} ({names}).", int(join.used[unknown].sum())
+    return True
+
+
+def _are_real_names(names: Iterable[str | None]) -> bool:
+    return any(name and not _PLACEHOLDER.fullmatch(name) for name in names)
+
+
+def _number(category: Category) -> Key:
+    return plain(category.name or "") if category.id is None else plain(category.id)
+
+
+def _by_name(
+    labels: Annotations,
+    detections: Annotations,
+    own_names: list[str | None],
+    how: str | None,
+    stated_names: list[str] | None,
+) -> ClassJoin:
+    known = names_of(labels.classes)
+    if stated_names and any(own_names) and not set(filter(None, known)) <= set(stated_names):
+        raise cannot_apply("class_names", "both sides name their classes themselves")
+    wanted = [name or str(c.id) for name, c in zip(own_names, detections.classes, strict=True)]
+    class_of = find_names(wanted, known, CLASS_SPELLINGS)
+    stop = None if how else _if_spelled_two_ways(labels, wanted)
+    for index in np.flatnonzero(class_of == AMBIGUOUS):
+        class_of[index] = UNKNOWN if stop else _namesake(labels, detections, index, wanted[index])
+    numbers = None if any(own_names) else list(map(_number, detections.classes)) or None
+    return ClassJoin(labels, class_of, how or "names", how or "names", numbers, stop=stop)
+
+
+def _namesake(labels: Annotations, detections: Annotations, index: int, name: str) -> int:
+    """Of several classes with one name: the only one that has objects, or the one with the same id."""
+    namesakes = [label for label, category in enumerate(labels.classes) if category.name == name]
+    with_objects = [label for label in namesakes if (labels.label == label).any()]
+    same_id = [label for label in namesakes if labels.classes[label] == detections.classes[index]]
+    if len(with_objects) != 1 and not same_id:
+        message = f"{labels.source} has several classes called {name!r}"
+        raise InputError(
+            "class-ambiguous", f"{message}, and {detections.source} does not say which."
         )
-    elif len(unknown):
-        class_of[unknown] = len(truth.classes) + np.arange(len(unknown))
-        truth = replace(
-            truth,
-            classes=[*truth.classes, *((join.newcomers or found.classes)[i] for i in unknown)],
+    return with_objects[0] if len(with_objects) == 1 else same_id[0]
+
+
+def _if_spelled_two_ways(labels: Annotations, names: Sequence[str]) -> InputError | None:
+    """`Car` beside `car` is a slip of the keyboard, unless the labels or the model declare both."""
+    if labels.lists_classes or not names:
+        return None
+    groups = [
+        [str(labels.classes[label].name) for label in group]
+        for group in spelled_alike(labels.classes).values()
+    ]
+    if not groups or any(set(group) <= set(names) for group in groups):
+        return None
+    return InputError(
+        "class-ambiguous",
+        f"{labels.source} has the classes {examples(' and '.join(group) for group in groups)}."
+        " Say whether they are one class (--classes anycase) or several (--classes names).",
+        choices=[["--classes", "anycase"], ["--classes", "names"]],
+    )
+
+
+def _by_number(
+    labels: Annotations,
+    detections: Annotations,
+    data: Dataset,
+    counts: Ints,
+    how: str | None,
+    names: list[str] | None,
+) -> ClassJoin:
+    numbers, classes = list(map(_number, detections.classes)), labels.classes
+    order = (
+        find_names(names, names_of(classes), CLASS_SPELLINGS) if names else np.arange(len(classes))
+    )
+    if how and how not in MEANINGS:
+        return ClassJoin(
+            labels, _by_pairs(labels, detections, how), how, canonical(how, classes, order), numbers
         )
-    return truth, np.maximum(class_of, -1)
+    stop = _if_spelled_two_ways(labels, names) if names and not how else None
+    if not how and numbers:
+        used = counts > 0 if counts.any() else np.ones(len(numbers), bool)
+        facts = Numbers(labels, detections, numbers, used, order, bool(names))
+        candidates, is_settled = numberings_of(facts, data)
+        how = candidates[0]
+        stop = stop or (None if is_settled else _which_numbering(facts, candidates))
+    how = how or "ids"
+    if names and how not in _ALONG_A_LIST and names != names_of(classes):
+        raise cannot_apply("class_names", f"with --classes {how} the model's list plays no part")
+    by_yolo = detections.class_numbers == "coco" and is_yolo(labels)
+    class_of = numbered(how, numbers, classes, order)
+    return ClassJoin(labels, class_of, how, canonical(how, classes, order), numbers, by_yolo, stop)
+
+
+def _by_pairs(labels: Annotations, detections: Annotations, text: str) -> Ints:
+    """A class that no pair lists goes by its name if it has one."""
+    pairs = pairs_in(text, labels.classes)
+    own_names = [_own_name(category) for category in detections.classes]
+    class_of = find_names(own_names, names_of(labels.classes), CLASS_SPELLINGS)
+    for index, (name, category) in enumerate(zip(own_names, detections.classes, strict=True)):
+        class_of[index] = pairs.get(name or "", pairs.get(_number(category), class_of[index]))
+    return np.maximum(class_of, UNKNOWN)
+
+
+def _which_numbering(facts: Numbers, candidates: list[str]) -> InputError:
+    labels, present = facts.labels, sorted(facts.present, key=lambda n: (isinstance(n, str), n))
+    theirs = examples(c.name or c.id for c in labels.classes)
+    return InputError(
+        "class-numbering",
+        f"{facts.detections.source} numbers its classes ({examples(present, 8)}), and nothing says"
+        f" which of the {counted(len(labels.classes), 'class')} of {labels.source} ({theirs}) each is."
+        " Give the model's names in order with --class-names, or the numbering with --classes.",
+        choices=[["--classes", name] for name in candidates],
+    )
+
+
+def _if_none_is_known(join: ClassJoin, detections: Annotations, counts: Ints) -> InputError | None:
+    labels = join.labels
+    if not labels.classes or not counts.any() or (join.class_of[counts > 0] >= 0).any():
+        return None
+    ours = examples(c.name or c.id for c, n in zip(detections.classes, counts, strict=True) if n)
+    by_id = join.numbers and has_ids(labels.classes)
+    theirs = examples(c.id if by_id else c.name or c.id for c in labels.classes)
+    choices = []
+    if not join.numbers and has_ids(detections.classes):
+        choices.append(["--classes", "ids" if has_ids(labels.classes) else "from0"])
+    if not (labels.has_classes and detections.has_classes):
+        choices.append(["--classes", "any"])
+    return InputError(
+        "category-unknown",
+        f"No class of {detections.source} ({ours}) is a class of {labels.source} ({theirs})."
+        " Say what they are with --class-names or --classes.",
+        choices=choices,
+    )
+
+
+def _with_unknown_settled(
+    join: ClassJoin, detections: Annotations, counts: Ints, newcomers: Sequence[Category]
+) -> ClassJoin:
+    """Classes that the labels lack are left out if the labels list theirs, and else are added."""
+    labels, class_of = join.labels, np.maximum(join.class_of, UNKNOWN)
+    unknown = np.flatnonzero((class_of < 0) & (counts > 0))
+    if not len(unknown) or join.stop:
+        return replace(join, class_of=class_of)
+    if labels.lists_classes:
+        names = examples(detections.classes[i].name or detections.classes[i].id for i in unknown)
+        total = int(counts[unknown].sum())
+        what = f"{counted(total, 'detection')} whose class the labels do not declare ({names})"
+        labels = labels.with_finding("category-unknown", f"Left out: {what}.", total)
+    else:
+        class_of[unknown] = len(labels.classes) + np.arange(len(unknown))
+        labels = replace(labels, classes=[*labels.classes, *(newcomers[i] for i in unknown)])
+    return replace(join, labels=labels, class_of=class_of)

@@ -1,6 +1,7 @@
 """Open Images' class hierarchy: an object of a class is also an object of every class above it."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,13 +29,13 @@ def ancestors_in(root: Node) -> dict[str, set[str]]:
     return above
 
 
-def with_hierarchy(truth: Annotations, path: Path) -> Annotations:
+def with_hierarchy(labels: Annotations, path: Path) -> Annotations:
     """Boxes and positive labels spread upward, and negative labels downward."""
     above = ancestors_in(json_files.decode(path, Node))
-    classes = list(truth.classes)
+    classes = list(labels.classes)
     label_of = {str(key): label for label, category in enumerate(classes) for key in category}
     if not above.keys() & label_of.keys():
-        raise InputError("hierarchy", f"{path} has none of the classes of {truth.source}.")
+        raise InputError("hierarchy", f"{path} has none of the classes of {labels.source}.")
     for name in sorted(above.keys() - label_of.keys()):
         label_of[name] = len(classes)
         classes.append(Category(name=name))
@@ -44,15 +45,15 @@ def with_hierarchy(truth: Annotations, path: Path) -> Annotations:
             up[label_of[name]].append(label_of[ancestor])
             down[label_of[ancestor]].append(label_of[name])
 
-    def spread(labels: dict[int, list[int]], to: dict[int, list[int]]) -> dict[int, list[int]]:
+    def spread(by_image: Mapping[int, list[int]], to: dict[int, list[int]]) -> dict[int, list[int]]:
         return {
             image: [x for label in own for x in (label, *to[label])]
-            for image, own in labels.items()
+            for image, own in by_image.items()
         }
 
     # A file that is expanded already has each copy, and must not get it twice.
-    boxes = [tuple(box) for box in truth.numbers.T.tolist()]
-    keys = list(zip(truth.image.tolist(), truth.label.tolist(), boxes, strict=True))
+    boxes = [tuple(box) for box in labels.numbers.T.tolist()]
+    keys = list(zip(labels.image.tolist(), labels.label.tolist(), boxes, strict=True))
     present = set(keys)
     copies = [
         (row, copy)
@@ -61,16 +62,10 @@ def with_hierarchy(truth: Annotations, path: Path) -> Annotations:
         if copy == label or (image, copy, box) not in present
     ]
     rows, label = np.array(copies, int).reshape(-1, 2).T
-    columns = {k: v[rows] for k, v in truth.columns.items() if k not in ("id", "last_with_id")}
     return replace(
-        truth,
+        labels.take(rows),
         classes=classes,
-        image=truth.image[rows],
         label=label,
-        numbers=truth.numbers[:, rows],
-        columns=columns,
-        attributes=truth.attributes.take(rows),
-        shapes=[truth.shapes[row] for row in rows] if len(truth.shapes) else [],
-        absent=spread(truth.absent, down),
-        present=spread(truth.present, up),
+        absent=spread(labels.absent, down),
+        present=spread(labels.present, up),
     )

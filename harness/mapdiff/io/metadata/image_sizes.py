@@ -1,7 +1,8 @@
-"""The size of each image, as `--image-sizes` states it."""
+"""The size of each image, as `--image-sizes` states it or as the pictures were measured."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,13 +12,12 @@ import numpy as np
 
 from mapdiff.data.messages import InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Image
-from mapdiff.io.names import find_images, title
-from mapdiff.io.options import Options
-from mapdiff.io.parsing.files import stem_of
+from mapdiff.io.names import AMBIGUOUS, ImagePath, find_images, path_of, title
+from mapdiff.io.options import Options, cannot_apply
 from mapdiff.io.parsing.numbers import parse_number
 from mapdiff.io.parsing.tables import IMAGE_HEADINGS, read_csv
 
-COLUMNS = (
+_COLUMNS = (
     (*IMAGE_HEADINGS, "name", "id"),
     ("width", "w", "imagewidth", "imgwidth"),
     ("height", "h", "imageheight", "imgheight"),
@@ -30,82 +30,105 @@ def stated_sizes(options: Options) -> list[Image] | Image | None:
     if sizes is None:
         return None
     if isinstance(sizes, Mapping):
-        return [
-            sized(str(name), *size, place=f"image_sizes[{name!r}]") for name, size in sizes.items()
-        ]
+        return [_sized(str(name), size, f"image_sizes[{name!r}]") for name, size in sizes.items()]
     if not isinstance(sizes, str | PathLike):
-        return sized(None, *sizes, place="image_sizes")
+        return _sized(None, sizes, "image_sizes")
     if pair := re.fullmatch(r"\s*(\d+)\s*[x×*, ]\s*(\d+)\s*", str(sizes), re.IGNORECASE):
-        return sized(None, pair[1], pair[2], place="--image-sizes")
+        return _sized(None, pair.groups(), "--image-sizes")
     if str(sizes).isdigit():
-        message = (
-            f"--image-sizes takes a CSV file or WIDTHxHEIGHT of the original images, not {sizes}."
-        )
-        raise InputError("image-size", message)
-    if not (table := read_csv(Path(sizes), COLUMNS)):
+        takes = "a CSV file or WIDTHxHEIGHT of the original images"
+        raise InputError("image-size", f"--image-sizes takes {takes}, not {sizes}.")
+    if not (table := read_csv(Path(sizes), _COLUMNS)):
         raise InputError("malformed", f"{sizes} has no header row with image, width and height.")
-    name, width, height = (table.find(*headings) or "" for headings in COLUMNS)
+    name, width, height = (table.find(*headings) or "" for headings in _COLUMNS)
     rows = zip(table.texts(name), table.numbers(width), table.numbers(height), strict=True)
-    return [sized(*row, place=table.place(index)) for index, row in enumerate(rows)]
+    return [_sized(name, sides, table.place(row)) for row, (name, *sides) in enumerate(rows)]
 
 
-def sized(name: str | None, *sides: Any, place: str) -> Image:
-    """A side under 8 is refused, since 1.000 may stand for a thousand."""
-    pixels = [parse_number(str(side)) or 0 for side in sides]
-    if len(pixels) != 2 or not all(8 <= side < 1e9 and side == int(side) for side in pixels):
-        found = " and ".join(str(side)[:40] for side in sides)
-        message = f"{place}: expected a width and a height in whole pixels, but found {found}."
-        raise InputError("image-size", message)
-    return Image(None, name, *pixels)
+def with_stated_sizes(labels: Annotations, options: Options) -> Annotations:
+    """The labels with `--image-sizes`, which is refused if they give every image another size."""
+    sizes = stated_sizes(options)
+    if sizes is not None and labels.images:
+        if isinstance(sizes, Image):
+            stated = [sizes] * len(labels.images)
+        else:
+            rows = find_images(labels.images, sizes)
+            stated = [sizes[row] if row >= 0 else Image() for row in rows]
+        if all(
+            _is_sized(own) and (own.width, own.height) != (other.width, other.height)
+            for own, other in zip(labels.images, stated, strict=True)
+        ):
+            first = labels.images[0]
+            example = f"{title(first)} is {first.width:g}x{first.height:g}"
+            raise cannot_apply("image_sizes", f"{labels.source} gives sizes of its own ({example})")
+    return with_sizes(labels, sizes, "--image-sizes")
 
 
 def with_sizes(
-    annotations: Annotations, sizes: list[Image] | Image | None, source: str
+    labels: Annotations, sizes: Sequence[Image] | Image | None, source: str
 ) -> Annotations:
-    """Give images their sizes. A list of sizes also says which images there are, if nothing has."""
+    """Gives a size to images that have none.
+
+    A list of sizes also says which images there are, if the labels do not.
+    """
     if sizes is None:
-        return annotations
+        return labels
     if isinstance(sizes, Image):
-        return replace(annotations, images=[resized(image, sizes) for image in annotations.images])
-    sizes = one_each(sizes, source)
-    row = find_images(annotations.images, sizes).tolist()
-    if (
-        annotations.images
-        and max(row) < 0
-        and (not annotations.lists_images or any(np.isinf(i.width) for i in annotations.images))
-    ):
-        theirs, ours = examples(map(title, sizes)), examples(map(title, annotations.images))
-        message = f"{source} ({theirs}) has none of the images of {annotations.source} ({ours})."
+        return replace(labels, images=[_resized(image, sizes) for image in labels.images])
+    sizes = _one_each(sizes, source)
+    rows = find_images(labels.images, sizes)
+    is_needed = not (labels.lists_images and all(map(_is_sized, labels.images)))
+    if is_needed and (rows == AMBIGUOUS).any():
+        image = labels.images[int(np.argmax(rows == AMBIGUOUS))]
+        namesakes = examples(title(i) for i in sizes if path_of(i).stem == path_of(image).stem)
+        message = f"The labels of {title(image)} fit several images in {source} ({namesakes})."
+        raise InputError("image-ambiguous", f"{message} Give each image a stem of its own.")
+    if is_needed and len(rows) and rows.max() < 0:
+        theirs, ours = examples(map(title, sizes)), examples(map(title, labels.images))
+        message = f"{source} ({theirs}) has none of the images of {labels.source} ({ours})."
         raise InputError("image-size", message)
-    images = [
-        resized(i, sizes[r]) if r >= 0 else i for i, r in zip(annotations.images, row, strict=True)
-    ]
-    if annotations.lists_images:
-        return replace(annotations, images=images)
 
-    if absent := [image.name for image, r in zip(images, row, strict=True) if r < 0]:
+    pairs = list(zip(labels.images, rows.tolist(), strict=True))
+    images = [_resized(image, sizes[row]) if row >= 0 else image for image, row in pairs]
+    # One entry that serves day/1 and night/1 gives both a size, but is no list of the images.
+    if labels.lists_images or np.bincount(rows[rows >= 0], minlength=1).max() > 1:
+        return replace(labels, images=images)
+    if absent := [title(image) for image, row in pairs if row < 0]:
         what = f"the labels of {counted(len(absent), 'image')} ({examples(absent)})"
-        annotations = annotations.with_finding(
-            "labels-without-image", f"Left out: {what}, which {source} does not have."
-        )
-    labelled = dict(zip(row, images, strict=True))
-    images = [labelled.get(index, size) for index, size in enumerate(sizes)]
-    source = f"{annotations.source} (as far as {source} lists it)" if absent else annotations.source
-    return replace(
-        annotations.with_images(images, np.array(row, int)), source=source, lists_images=True
-    )
+        message = f"Left out: {what}, which {source} does not have."
+        labels = labels.with_finding("labels-without-image", message, len(absent))
+        labels = replace(labels, source=f"{labels.source} (as far as {source} lists it)")
+    labelled = dict(zip(rows.tolist(), images, strict=True))
+    listed = [labelled.get(row, size) for row, size in enumerate(sizes)]
+    return replace(labels.with_images(listed, rows), lists_images=True)
 
 
-def resized(image: Image, size: Image) -> Image:
-    """A size that the labels state is kept."""
-    known = np.isfinite(image.width + image.height)
-    image = image._replace(file=image.file or size.file)
-    return image if known else image._replace(width=size.width, height=size.height)
+def _sized(name: str | None, sides: Any, place: str) -> Image:
+    """A side under 8 is refused, since 1.000 may stand for a thousand."""
+    words = [str(side) for side in np.ravel(sides)]
+    pixels = [parse_number(word) or 0 for word in words]
+    if len(pixels) != 2 or not all(8 <= side < 1e9 and side == int(side) for side in pixels):
+        given = " and ".join(word[:40] for word in words[:4])
+        message = f"{place}: expected a width and a height in whole pixels, but found {given}."
+        raise InputError("image-size", message)
+    return Image(None, name, pixels[0], pixels[1])
 
 
-def one_each(sizes: list[Image], source: str) -> list[Image]:
-    by_stem: dict[str, Image] = {}
+def _is_sized(image: Image) -> bool:
+    return math.isfinite(image.width + image.height)
+
+
+def _resized(image: Image, size: Image) -> Image:
+    if size.file and not image.file:
+        image = image._replace(file=size.file)
+    return image if _is_sized(image) else image._replace(width=size.width, height=size.height)
+
+
+def _one_each(sizes: Sequence[Image], source: str) -> list[Image]:
+    """In order of path, and once for an image that is listed again."""
+    by_path: dict[ImagePath, Image] = {}
     for image in sizes:
-        if by_stem.setdefault(stem_of(image.name or ""), image)[2:4] != image[2:4]:
+        first = by_path.setdefault(path_of(image), image)
+        if (first.width, first.height) != (image.width, image.height):
             raise InputError("image-size", f"{source} gives two sizes for {image.name}.")
-    return [by_stem[stem] for stem in sorted(by_stem)]
+    return [by_path[path] for path in sorted(by_path, key=lambda p: (p.folders[::-1], p.stem))]

@@ -1,5 +1,8 @@
 """Random COCO files with masks, keypoints or rotated boxes."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 from pycocotools import mask as coco_mask
 
@@ -67,3 +70,26 @@ def keys(geometry, points, flags, image, as_code):
         "keypoints": np.c_[points, flags].ravel().tolist(),
         "num_keypoints": int((flags > 0).sum()),
     }
+
+
+def all_overlaps(data, least, **conventions):
+    """Detections down and objects across, on one image. An overlap under `least` is 0."""
+    defaults = {
+        "arithmetic": "f64",
+        "mask_grid": None,
+        "raster": "coco",
+        "mask_layers": "separate",
+        "mask_overlap": "iou",
+        "oks": "area",
+        "sigmas": None,
+        "rotated": "polygon",
+    }
+    rules = SimpleNamespace(**defaults | conventions)
+    objects, detections = data.objects, data.detections
+    own = detections.shapes.as_seen(rules, detections.image, are_objects=False)
+    other = objects.shapes.as_seen(rules, objects.image, are_objects=True)
+    rows, object_rows = np.indices((len(detections), len(objects))).reshape(2, -1)
+    values = own.overlap(rows, replace(objects, shapes=other), object_rows, rules, least)
+    a, b = own.reach(rules, least)[:, rows], other.reach(rules, least)[:, object_rows]
+    meet = (np.minimum(a[2:], b[2:]) > np.maximum(a[:2], b[:2])).all(axis=0)
+    return (values * (meet & (values >= least))).reshape(len(detections), len(objects))

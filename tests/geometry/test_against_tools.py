@@ -7,12 +7,8 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
-from pycocotools import mask as coco_mask
 
 import mapdiff
-from mapdiff.data.geometry import run_lengths
-from mapdiff.data.geometry.masks import edges_in
 from mapdiff.evaluation import Evaluation
 from mapdiff.matching.matches import all_pairs
 from mapdiff.protocols.protocol import Protocol
@@ -103,20 +99,8 @@ def test_no_pair_of_rotated_boxes_is_lost(seed):
     assert dict(zip(keys, pairs.overlap, strict=True)) == pytest.approx(expected)
 
 
-@given(
-    st.lists(
-        arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=70)), min_size=1, max_size=4
-    )
-)
-def test_codes_decode_to_the_bitmaps_that_pycocotools_encoded(bitmaps):
-    codes = [coco_mask.encode(np.asfortranarray(bitmap, np.uint8))["counts"] for bitmap in bitmaps]
-    pixels = np.array([bitmap.size for bitmap in bitmaps])
-    edges, _ = run_lengths.edges_of(*run_lengths.counts_of(codes), pixels)
-    assert edges.tolist() == np.concatenate(list(map(edges_in, bitmaps))).tolist()
-
-
 def test_the_matcher_the_curves_and_the_backends_name_no_geometry():
     package = Path(mapdiff.__file__).parent
-    names = ["matcher", "claims", "verdicts", "ranking", "curves"]
-    for path in [*(package / f"core/{name}.py" for name in names), *package.glob("backends/*.py")]:
+    paths = [package / "matching/matcher.py", package / "metrics/curves.py"]
+    for path in [*paths, *package.glob("metrics/backends/*.py")]:
         assert not re.search(r"geometry|keypoint|rotated|\bmasks?\b", path.read_text()), path

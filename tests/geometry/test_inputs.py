@@ -238,6 +238,20 @@ def test_an_rbox_is_a_centre_two_sides_and_an_angle():
 
 
 @pytest.mark.parametrize("geometry", GEOMETRIES)
-def test_units_that_would_move_only_the_boxes_are_refused(geometry):
-    with pytest.raises(InputError, match="pixels or fractions, but not in letterbox"):
-        mapdiff.load(*sample(geometry, 1), units="letterbox:640")
+def test_points_in_a_networks_pixels_are_brought_back(geometry):
+    truth, found = sample("keypoints" if geometry == "keypoints" else "rotated", 1, images=1)
+    boxed = []
+    for record in found:
+        # 320 x 240 in a letterbox of 640 is doubled, and has 80 rows of padding above it.
+        points = points_of(record) * 1.0
+        points[:, :2] = points[:, :2] * 2 + [0, 80]
+        boxed.append(record | {"keypoints" if "keypoints" in record else "poly": list(points.flat)})
+    for record in truth["annotations"] + found + boxed if geometry == "mask" else ():
+        record["segmentation"] = [record.pop("poly")]
+    assert 0.1 < (expected := ap(truth, found)) < 0.9
+    assert ap(truth, boxed, units="letterbox:640") == pytest.approx(expected)
+
+
+def test_coded_masks_cannot_be_in_a_networks_pixels():
+    with pytest.raises(InputError, match="cannot be in letterbox"):
+        mapdiff.load(*sample("mask", 1), units="letterbox:640")

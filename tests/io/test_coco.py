@@ -1,4 +1,6 @@
 import json
+import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +12,8 @@ from tests.support import FIXTURES, assert_close, clean_pair, codes, refusal
 CLEAN = json.loads((FIXTURES / "inputs/clean/case.json").read_text())["expect"]
 
 
-def assert_clean(*pair):
-    assert_close(mapdiff.evaluate(mapdiff.load(*pair)).metrics, CLEAN, 1e-11)
+def assert_clean(*pair, **options):
+    assert_close(mapdiff.evaluate(mapdiff.load(*pair, **options)).metrics, CLEAN, 1e-11)
 
 
 @pytest.mark.parametrize(
@@ -49,14 +51,16 @@ def test_file_names_win_over_ids():
     assert_clean(truth, rows)
 
 
-def test_numeric_stems_that_are_also_ids_are_settled_by_the_boxes():
+def test_numeric_stems_that_are_also_ids_are_ids_unless_the_user_says_so():
     truth, found = clean_pair()
     ids = [image["id"] for image in truth["images"]]
     stem = dict(zip(ids, reversed(ids), strict=True))
     for image in truth["images"]:
         image["file_name"] = f"{stem[image['id']]:06}.jpg"
     assert_clean(truth, found)
-    assert_clean(truth, [{**row, "image_id": stem[row["image_id"]]} for row in found])
+    assert_clean(
+        truth, [{**row, "image_id": stem[row["image_id"]]} for row in found], join_images="names"
+    )
 
 
 def test_text_ids_order_ties_as_numbers_but_pycocotools_sorts_them_as_text():
@@ -121,3 +125,57 @@ def test_the_callers_data_is_left_alone_and_ours_cannot_be_changed():
     assert pair == clean_pair()
     with pytest.raises(ValueError, match="read-only"):
         data.detections.score[0] = 0
+
+
+def test_further_fields_become_attributes_and_outlive_the_file(write):
+    box = {"category_id": 1, "bbox": [0, 0, 9, 9]}
+    annotations = [
+        box | {"id": "b", "image_id": 7, "weather": "fog", "attributes": {"occluded": True}},
+        box | {"id": "a", "image_id": 2, "height": 40, "vis_bbox": [0, 0, 5, 5]},
+    ]
+    images = [{"id": 7, "width": 20, "time": "night"}, {"id": 2, "license": 3}]
+    write({"gt.json": {"images": images, "annotations": annotations}})
+    data = mapdiff.load("gt.json")
+    Path("gt.json").unlink()
+    data = pickle.loads(pickle.dumps(data))
+    # Images are in order of id, and objects in order of image.
+    np.testing.assert_equal(
+        {name: list(column) for name, column in data.objects.attributes.items()},
+        {"id": ["a", "b"], "weather": ["", "fog"], "occluded": [np.nan, 1], "height": [40, np.nan]},
+    )
+    np.testing.assert_equal(
+        {name: list(column) for name, column in data.images.attributes.items()},
+        {"time": ["", "night"], "license": [3, np.nan]},
+    )
+
+
+@pytest.mark.parametrize(
+    ("of_image", "of_annotation", "geometry", "benchmark"),
+    [
+        ({"im_name": "a"}, {"height": 9, "vis_ratio": 0}, None, "citypersons"),
+        ({"im_name": "a"}, {"height": 9, "occlusion": 0}, None, "kaist"),
+        ({"file_name": "a.jpg"}, {"height": 9, "occlusion": 0}, None, ""),
+        ({"crowdIndex": 0}, {"keypoints": [1, 1, 2] * 14}, "keypoints", "crowdpose"),
+        ({"crowdIndex": 0}, {"keypoints": [1, 1, 2] * 14}, "box", ""),
+    ],
+)
+def test_a_benchmark_is_known_by_its_fields(of_image, of_annotation, geometry, benchmark):
+    annotation = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]} | of_annotation
+    truth = {"images": [{"id": 1} | of_image], "annotations": [annotation]}
+    assert mapdiff.load(truth, geometry=geometry).benchmark == benchmark
+
+
+def test_a_bbox_of_five_numbers_turns_anticlockwise():
+    where = {"image_id": 1, "category_id": 1}
+    # The long side, of 10 √2, points up and to the right.
+    truth = {"annotations": [where | {"poly": [0, 10, 10, 0, 12, 2, 2, 12]}]}
+    found = [where | {"bbox": [6, 6, 200**0.5, 8**0.5, 45], "score": 1}]
+    assert mapdiff.evaluate(mapdiff.load(truth, found)).metrics["AP"] == 1
+    with pytest.raises(mapdiff.InputError, match=r"at \[0\].*the last is the score"):
+        mapdiff.load(truth, [where | {"bbox": [0, 0, 12, 12, 0.9], "score": 0.9}])
+
+
+@pytest.mark.parametrize("row", [[1.5, 2.5], [1, 2], [2**62, 2.5], [np.float32(1.5), True]])
+def test_rows_of_any_numbers_become_floats(row):
+    rows = [[0.25, 0.5], row, [3.0, 4.0]]
+    assert json_files.float_rows(rows, 2).tolist() == rows

@@ -30,7 +30,15 @@ class OverlapRules(Protocol):
 class Shapes(ABC):
     """One shape a row, beside the rows' boxes."""
 
-    area: Floats  # which decides a detection's size range
+    area: (
+        Floats  # as pycocotools sizes a detection: by its box if it came with one, else `own_area`
+    )
+    sigmas: Floats | None = None  # of keypoints, if the data or the user gave any
+
+    @property
+    @abstractmethod
+    def own_area(self) -> Floats:
+        """The area of the shape itself: a mask's pixels, or the box around keypoints."""
 
     @abstractmethod
     def __getitem__(self, rows: Ints | slice) -> "Shapes": ...
@@ -41,20 +49,23 @@ class Shapes(ABC):
 
     @abstractmethod
     def reach(self, protocol: OverlapRules, least: float) -> Floats:
-        """Corners, in four rows. Shapes whose corners keep apart overlap by less than `least`."""
+        """Boxes, as four rows of corners. Shapes whose boxes keep apart overlap under `least`."""
 
     @abstractmethod
     def overlap(
         self, rows: Ints, objects: Any, object_rows: Ints, protocol: OverlapRules, least: float
     ) -> Floats:
-        """Of these detections with those Objects, pair by pair. Under `least`, 0 will do."""
+        """The overlap of these detections with those Objects, pair by pair.
+
+        A pair whose overlap is under `least` may be given any value under `least`.
+        """
 
     @abstractmethod
     def records(self, coded: bool = False) -> list[dict[str, Any]]:
         """Each one's keys in a COCO file. With `coded`, in the form that results must have."""
 
     def about(self) -> dict[str, Any]:
-        """What holds for all of them."""
+        """The settings that hold for every row, as keys of a COCO file's `info`."""
         return {}
 
     @abstractmethod

@@ -14,67 +14,93 @@ from mapdiff.data.shapes import OverlapRules, Shapes
 # The nose, then left and right: eyes, ears, shoulders, elbows, wrists, hips, knees, ankles.
 COCO_SIGMAS = np.append(0.26, np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)) / 10
 SHARE_OF_BOX = 0.53
-PAIRS_PER_BLOCK = 2048
+_ROWS_PER_BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False)
 class Keypoints(Shapes):
+    """Build these with `keypoints_from`."""
+
     points: Floats  # rows x keypoints x (x, y, visibility)
+    extent: Boxes  # around all of a row's points
     area: Floats
-    sigmas: Floats | None  # the user's
+    sigmas: Floats | None = None
 
     def __getitem__(self, rows: Ints | slice) -> "Keypoints":
-        return replace(self, points=self.points[rows], area=self.area[rows])
+        return replace(
+            self, points=self.points[rows], extent=self.extent[rows], area=self.area[rows]
+        )
+
+    @property
+    def own_area(self) -> Floats:
+        return self.extent.area
 
     def reach(self, protocol: OverlapRules, least: float) -> Floats:
-        """Any two may be similar: how near is near depends on the object's area."""
+        """Any two may be similar, since how near is near depends on the object's area."""
         return np.tile([[0.0], [0], [1], [1]], len(self.area))
 
     def sigmas_under(self, protocol: OverlapRules) -> Floats:
+        """The protocol's sigmas, or else the data's, or else the evaluator's default."""
         count = self.points.shape[1]
-        if self.sigmas is None and count != len(COCO_SIGMAS) and protocol.oks == "area":
+        if (stated := getattr(protocol, "sigmas", None)) is not None:
+            if len(stated) not in (1, count):
+                message = f"The protocol has sigmas for {len(stated)} keypoints"
+                raise InputError("sigmas", f"{message}, and these are {count}.")
+            return np.resize(np.array(stated, float), count)
+        if self.sigmas is not None:
+            return self.sigmas
+        if count == len(COCO_SIGMAS):
+            return COCO_SIGMAS
+        if protocol.oks != "box":
             message = f"COCO's sigmas are for 17 keypoints, and these are {count}. Give --sigmas"
             raise InputError("sigmas", f"{message}; Ultralytics takes {1 / count:.4g} for each.")
-        if self.sigmas is None:
-            return COCO_SIGMAS if count == len(COCO_SIGMAS) else np.full(count, 1 / count)
-        return self.sigmas
+        return np.full(count, 1 / count)
 
     def overlap(
         self, rows: Ints, objects: Objects, object_rows: Ints, protocol: OverlapRules, least: float
     ) -> Floats:
-        truth, by_box = objects.shapes, protocol.oks == "box"
+        truth = objects.shapes
         assert isinstance(truth, Keypoints)
-        area = objects.boxes.area * SHARE_OF_BOX + 1e-7 if by_box else objects.area + np.spacing(1)
-        rate = -0.5 / np.outer(
-            np.maximum(area, np.spacing(1)), (2 * truth.sigmas_under(protocol)) ** 2
-        )
+        area = objects.area if protocol.oks == "area" else objects.boxes.area * SHARE_OF_BOX
         labelled = truth.points[..., 2] > 0
-        bare: Any = ~labelled.any(axis=1) & (not by_box)
-        labelled[bare] = True
-        counts, values = labelled.astype(float), np.zeros(len(rows))
-        found, wanted = (
-            np.ascontiguousarray(side.points.transpose(2, 0, 1)[:2]) for side in (self, truth)
+        if protocol.oks == "box":
+            area, total = area + 1e-7, labelled.sum(axis=1) + 1e-7
+            by_box = np.zeros(len(area), bool)
+        else:
+            by_box = ~labelled.any(axis=1)
+            labelled[by_box] = True
+            area, total = area + np.spacing(1), labelled.sum(axis=1)
+        variance = (2 * truth.sigmas_under(protocol)) ** 2
+        rate = -0.5 / np.outer(np.maximum(area, np.spacing(1)), variance)
+
+        near, far = _window(truth.points, labelled, rate, least)
+        near[:, by_box], far[:, by_box] = -np.inf, np.inf
+        extent = self.extent[rows]
+        meets = (extent.near <= far.take(object_rows, 1)) & (
+            near.take(object_rows, 1) <= extent.far
         )
-        for start in range(0, len(rows), PAIRS_PER_BLOCK):
-            own, other = (side[start : start + PAIRS_PER_BLOCK] for side in (rows, object_rows))
-            gap = found.take(own, axis=1)
-            gap -= wanted.take(other, axis=1)
-            if len(some := np.flatnonzero(bare[other])):
-                gap[:, some] = outside(found[:, own[some]], objects.boxes[other[some]])
+        hopeful = np.flatnonzero(meets[0] & meets[1])
+
+        weights, values = labelled.astype(float), np.zeros(len(rows))
+        for start in range(0, len(hopeful), _ROWS_PER_BLOCK):
+            pairs = hopeful[start : start + _ROWS_PER_BLOCK]
+            own, other = rows[pairs], object_rows[pairs]
+            gap = self.points.take(own, axis=0)
+            gap -= truth.points.take(other, axis=0)
+            if len(some := np.flatnonzero(by_box[other])):
+                gap[some, :, :2] = _outside(self.points[own[some]], objects.boxes[other[some]])
             gap *= gap
-            power = np.add(gap[0], gap[1], out=gap[0])
+            power = gap[..., 0] + gap[..., 1]
             power *= rate.take(other, axis=0)
-            np.exp(np.maximum(power, -50, out=power), out=power)
-            values[start : start + len(own)] = np.einsum(
-                "ij,ij->i", power, counts.take(other, axis=0)
-            )
-        return values / (counts.sum(axis=1) + 1e-7 * by_box)[object_rows]
+            np.exp(np.maximum(power, -50, out=power), out=power)  # underflow is slow
+            values[pairs] = np.einsum("ij,ij->i", power, weights.take(other, axis=0))
+        return values / total[object_rows]
 
     def records(self, coded: bool = False) -> list[dict[str, Any]]:
         counts = (self.points[..., 2] > 0).sum(axis=1).tolist()
         return [
-            {"keypoints": row.ravel().tolist(), "num_keypoints": n}
-            for row, n in zip(self.points, counts, strict=True)
+            {"keypoints": row.ravel().tolist(), "num_keypoints": count}
+            for row, count in zip(self.points, counts, strict=True)
         ]
 
     def about(self) -> dict[str, Any]:
@@ -84,7 +110,29 @@ class Keypoints(Shapes):
         return self.points[row, self.points[row, :, 2] > 0, :2]
 
 
-def outside(points: Floats, boxes: Boxes) -> Floats:
+def keypoints_from(points: Floats, sigmas: Floats | None = None) -> Keypoints:
+    """Make keypoints of an array of rows x keypoints x (x, y, visibility)."""
+    corners = np.empty((4, len(points)))
+    for start in range(0, len(points), _ROWS_PER_BLOCK):
+        rows = slice(start, start + _ROWS_PER_BLOCK)
+        # NumPy reduces along a first axis far faster than along a short last one.
+        block = np.ascontiguousarray(points[rows, :, :2].transpose(1, 2, 0))
+        corners[:2, rows], corners[2:, rows] = block.min(axis=0), block.max(axis=0)
+    extent = Boxes(corners, has_corners=True)
+    return Keypoints(points, extent, extent.area, sigmas)
+
+
+def _window(points: Floats, labelled: Any, rate: Floats, least: float) -> tuple[Floats, Floats]:
+    """The near and far corner of a box that a detection must reach into for an OKS of `least`.
+
+    OKS is a mean over keypoints, so at least one of them must be that similar.
+    """
+    radius = np.where(labelled, np.sqrt(np.log(0.99 * min(least, 1)) / rate), -np.inf).T
+    centres = points[..., :2].T
+    return (centres - radius).min(axis=1), (centres + radius).max(axis=1)
+
+
+def _outside(points: Floats, boxes: Boxes) -> Floats:
     """With no keypoint labelled, COCO takes distances to the object's box, tripled in size."""
-    near, sides = boxes.near[..., None], boxes.sides[..., None]
+    near, sides, points = boxes.near.T[:, None], boxes.sides.T[:, None], points[..., :2]
     return np.maximum(near - sides - points, 0) + np.maximum(points - (near + sides * 2), 0)

@@ -1,82 +1,72 @@
-"""Masks as a YOLO validator holds them: on a coarse grid, drawn its own way, one object a pixel."""
+"""Labelled masks as a YOLO validator holds them: on a coarse grid, and one object to a pixel."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mapdiff.data.arrays import Ints, run_starts
-from mapdiff.data.geometry.masks import Masks, edges_in, masks_from
+from mapdiff.data.arrays import Flags, Ints, run_starts
+from mapdiff.data.geometry.masks import Masks, masks_from
+from mapdiff.data.geometry.run_lengths import encode_bitmaps
 from mapdiff.data.shapes import OverlapRules
 
-FINER = 4  # a polygon is drawn at this many times the grid's resolution
+_FINER = 4  # a polygon is drawn at this many times the grid's resolution
 
 
-def as_seen(masks: Masks, protocol: OverlapRules, image: Ints, are_objects: bool) -> Masks:
+def on_grid(masks: Masks, protocol: OverlapRules, image: Ints) -> Masks:
+    """Apply `mask_grid`, `raster` and `mask_layers` to masks that are in order of image."""
+    grid = masks.size
     if protocol.mask_grid:
-        scale = np.minimum(protocol.mask_grid / masks.size.max(axis=1, keepdims=True, initial=1), 1)
-        masks, original = (
-            resampled(masks, np.ceil(masks.size * scale - 1e-9).astype(int)),
-            masks.size,
-        )
-    else:
-        original = masks.size
-    redraws, flattens = protocol.raster == "inclusive", protocol.mask_layers == "flat"
-    if not are_objects or not (redraws or flattens):
-        return masks
+        scale = np.minimum(protocol.mask_grid / grid.max(axis=1, keepdims=True, initial=1), 1)
+        grid = np.ceil(grid * scale - 1e-9).astype(int)
 
-    edges: list[Ints] = []
+    codes: list[str] = []
     for low, high in pairwise([*np.flatnonzero(run_starts(image)).tolist(), len(image)]):
-        bitmaps = [
-            drawn(masks.polygons[row], original[row], masks.size[row])
-            if redraws and masks.polygons[row] is not None
-            else masks.bitmap(row)
-            for row in range(low, high)
-        ]
-        taken = np.zeros_like(bitmaps[0])
-        areas = [np.count_nonzero(bitmap) for bitmap in bitmaps]
-        for index in (
-            np.argsort(np.negative(areas), kind="stable")[::-1] if flattens else ()
-        ):  # smallest on top
-            bitmaps[index], taken = bitmaps[index] & ~taken, taken | bitmaps[index]
-        edges += map(edges_in, bitmaps)
-    return masks_from(
-        np.concatenate([np.arange(0), *edges]),
-        np.array(list(map(len, edges)), np.int64),
-        masks.size,
-    )
+        size, cells = masks.size[low].tolist(), grid[low].tolist()
+        bitmaps = np.zeros((high - low, *cells), bool)
+        for row, bitmap in enumerate(bitmaps, low):
+            if protocol.raster == "inclusive" and masks.polygons[row] is not None:
+                _draw(bitmap, masks.polygons[row], size)
+            else:
+                rows = slice(row, row + 1)
+                bitmap[:] = masks.runs(rows).resampled(grid[rows]).bitmap(0)
+        if protocol.mask_layers == "flat":
+            _flatten(bitmaps)
+        codes += encode_bitmaps(bitmaps)
+    return masks_from(codes, grid)
 
 
-def resampled(masks: Masks, grid: Ints) -> Masks:
-    """Each cell takes the pixel at its centre. A run's ends map to the number of centres before them."""
-    width, height, columns, rows = (
-        np.repeat(side, masks.count) for side in (*masks.size.T, *grid.T)
-    )
-    x, y = np.divmod(masks.own_edges(), height)
-
-    def centres_before(pixel: Ints, pixels: Ints, cells: Ints) -> Ints:
-        return (2 * pixel * cells + pixels - 1) // (2 * pixels)
-
-    column = centres_before(x, width, columns)
-    edges = column * rows + (centres_before(x + 1, width, columns) > column) * centres_before(
-        y, height, rows
-    )
-    kept = np.repeat(edges[1::2] > edges[::2], 2)
-    count = np.bincount(np.repeat(np.arange(len(grid)), masks.count)[kept], minlength=len(grid))
-    return masks_from(edges[kept], count, grid, masks.polygons)
+def _flatten(bitmaps: Flags) -> None:
+    """Leave each pixel to the smallest object on it, and to the later of two equal ones."""
+    areas = [np.count_nonzero(bitmap) for bitmap in bitmaps]
+    taken = np.zeros_like(bitmaps[0])
+    for index in sorted(range(len(areas)), key=lambda index: (areas[index], -index)):
+        bitmaps[index] &= ~taken
+        taken |= bitmaps[index]
 
 
-def drawn(polygons: list[list[float]], original: Ints, grid: Ints) -> Any:
-    """Vertices are cut to whole pixels and the outline is inside. A cell takes the vote of its middle four."""
-    finer = FINER if (grid < original).any() else 1
-    canvas = Image.new("1", tuple((grid * finer).tolist()))
-    for polygon in polygons:
-        points = np.reshape(polygon, (-1, 2)) * (grid * finer).max() / original.max()
-        ImageDraw.Draw(canvas).polygon(points.astype(int).ravel().tolist(), fill=1, outline=1)
-    fine = np.asarray(canvas)
-    return (
-        fine
-        if finer == 1
-        else sum(fine[y::FINER, x::FINER] * 1 for x in (1, 2) for y in (1, 2)) >= 2
-    )
+def _draw(bitmap: Flags, polygons: list[list[float]], size: list[int]) -> None:
+    """Fill polygons into a width x height bitmap, with whole-pixel vertices and the outline inside.
+
+    On a grid coarser than the image, a cell is set if two of its middle four fine pixels are.
+    """
+    columns, rows = bitmap.shape
+    finer = _FINER if columns < size[0] or rows < size[1] else 1
+    longer, original = max(columns, rows) * finer, max(size)
+    xs = [[int(x * longer / original) for x in polygon[::2]] for polygon in polygons]
+    ys = [[int(y * longer / original) for y in polygon[1::2]] for polygon in polygons]
+
+    # The canvas has only the rows around the vertices. A shift in x would change Pillow's rounding.
+    top, bottom = max(min(map(min, ys)) // finer - 1, 0), min(max(map(max, ys)) // finer + 2, rows)
+    right = min(max(map(max, xs)) // finer + 2, columns)
+    if right <= 0 or bottom <= top:
+        return
+    canvas = Image.new("L", (right * finer, (bottom - top) * finer))
+    for own_xs, own_ys in zip(xs, ys, strict=True):
+        vertices = [(x, y - top * finer) for x, y in zip(own_xs, own_ys, strict=True)]
+        ImageDraw.Draw(canvas).polygon(vertices, fill=1, outline=1)
+    fine = np.frombuffer(canvas.tobytes(), np.uint8).reshape(-1, right * finer)
+    if finer > 1:
+        middle_rows = fine[1::finer] + fine[2::finer]
+        fine = middle_rows[:, 1::finer] + middle_rows[:, 2::finer] >= 2
+    bitmap[:right, top:bottom] = fine.T

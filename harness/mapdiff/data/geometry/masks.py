@@ -1,160 +1,183 @@
-"""Masks, as runs of pixels down the columns of their image."""
+"""Masks, kept as COCO's run-length codes and expanded a block at a time where a pair needs them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mapdiff.data.arrays import Floats, Ints, blocks, offsets, ranges
+from mapdiff.data.arrays import Flags, Floats, Ints, blocks
+from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import Objects
+from mapdiff.data.geometry import run_lengths
+from mapdiff.data.geometry.runs import Runs
 from mapdiff.data.shapes import OverlapRules, Shapes
+from mapdiff.parallel import available_workers, run_all
 
-EDGES_PER_BLOCK = 1 << 16
+_CHARACTERS_PER_BLOCK = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
 class Masks(Shapes):
-    edges: Ints  # the start and the stop of each run, for all the masks that these were taken from
-    first: Ints  # by row, into `edges`
-    count: Ints  # by row: two for each run
+    """Build these with `masks_from`, which checks every code."""
+
+    codes: NDArray[np.object_]
     size: Ints  # by row: the image's width and height
     pixels: Ints
-    extent: Floats  # by row: corners
-    area: Floats  # the pixels, or the area of a box that came with the mask, as pycocotools has it
-    polygons: Any  # by row: what the mask was drawn from, or None
+    columns: Ints  # by row: no pixel is left of the first column, or in the second or beyond
+    area: Floats
+    polygons: NDArray[np.object_]  # by row: what the mask was drawn from, or None
 
     def __getitem__(self, rows: Ints | slice) -> "Masks":
-        columns: Any = (
-            self.first,
-            self.count,
-            self.size,
-            self.pixels,
-            self.extent,
-            self.area,
-            self.polygons,
-        )
-        return Masks(self.edges, *(column[rows] for column in columns))
+        return Masks(*(getattr(self, column.name)[rows] for column in fields(self)))
 
-    def own_edges(self) -> Ints:
-        return self.edges[ranges(self.first, self.count)]
+    @property
+    def own_area(self) -> Floats:
+        return self.pixels.astype(float)
+
+    def runs(self, rows: Ints | slice) -> Runs:
+        """Expand one or more rows."""
+        return Runs.from_codes(self.codes[rows].tolist(), self.size[rows])
+
+    @property
+    def extent(self) -> Boxes:
+        """The box around each mask, for which all are expanded."""
+
+        def corners(rows: slice) -> Floats:
+            return self.runs(rows).extent().T
+
+        parts = _for_each_block(corners, self.codes)
+        return Boxes(np.hstack([np.zeros((4, 0)), *parts]).copy(), has_corners=True)
 
     def as_seen(self, protocol: OverlapRules, image: Ints, are_objects: bool) -> "Masks":
-        if (protocol.mask_grid, protocol.raster, protocol.mask_layers) == (
-            None,
-            "coco",
-            "separate",
-        ):
+        # A detection is brought to its object's grid only when the two are measured.
+        rules = (protocol.mask_grid, protocol.raster, protocol.mask_layers)
+        if not are_objects or rules == (None, "coco", "separate"):
             return self
-        from mapdiff.data.geometry.mask_grid import as_seen
+        from mapdiff.data.geometry.mask_grid import on_grid
 
-        return as_seen(self, protocol, image, are_objects)
+        return on_grid(self, protocol, image)
 
     def reach(self, protocol: OverlapRules, least: float) -> Floats:
-        return self.extent.T
-
-    @cached_property
-    def coverage(self) -> tuple[Floats, Floats, Floats]:
-        """With the masks' images laid end to end: where each starts, and the foreground up to each edge."""
-        origin = offsets(self.size.prod(axis=1))[:-1].astype(float)
-        at = np.append(-1, self.own_edges() + np.repeat(origin, self.count))
-        steps = np.diff(at, prepend=-1)
-        steps[1::2] = 0
-        return origin, at, np.cumsum(steps)
+        """The columns that each mask spans, as shares of the width, so that any grid will do."""
+        left, right = self.columns.T / self.size[:, 0]
+        return np.array([left, np.zeros(len(left)), right, np.ones(len(left))])
 
     def overlap(
         self, rows: Ints, objects: Objects, object_rows: Ints, protocol: OverlapRules, least: float
     ) -> Floats:
         truth, crowd = objects.shapes, objects.crowd[object_rows]
         assert isinstance(truth, Masks)
+        number = np.float32 if protocol.arithmetic.startswith("f32") else np.float64
+
+        # Two masks share no more than the smaller one, which rules out most pairs unexpanded.
         own, other = self.pixels[rows], truth.pixels[object_rows]
+        at_most = _ratio(np.minimum(own, other), own, other, crowd).astype(number)
+        resized = (self.size[rows] != truth.size[object_rows]).any(axis=1)
+        hopeful = np.flatnonzero((at_most >= least) | resized)
 
-        def ratio(shared: Any) -> Floats:
-            whole = np.maximum(np.where(crowd, own, own + other - shared), 1)
-            return (shared / whole).astype(
-                np.float32 if protocol.arithmetic.startswith("f32") else float
-            )
+        values = np.zeros(len(rows))
+        cost = _lengths(self.codes[rows[hopeful]]) + _lengths(truth.codes[object_rows[hopeful]])
+        for block in _blocks_of(cost):
+            pairs = hopeful[block]
+            values[pairs] = self._iou(rows[pairs], truth, object_rows[pairs], crowd[pairs])
+            if getattr(protocol, "mask_overlap", "iou") == "boundary":
+                close = pairs[(values[pairs].astype(number) >= least) & ~crowd[pairs]]
+                if len(close):
+                    outlines = self._iou(
+                        rows[close], truth, object_rows[close], crowd[close], of_boundaries=True
+                    )
+                    values[close] = np.minimum(values[close], outlines)
+        return values.astype(number)
 
-        # Areas and boxes bound what two masks can share, which rules out most pairs.
-        a, b = self.extent[rows], truth.extent[object_rows]
-        room = (
-            (np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])).clip(0).prod(axis=1)
-        )
-        hopeful = np.flatnonzero(ratio(np.minimum(np.minimum(own, other), room)) >= least)
-        shared, (origin, at, covered) = np.zeros(len(rows)), truth.coverage
-        count = self.count[rows[hopeful]]
-        for low, high in blocks(count, EDGES_PER_BLOCK):
-            pairs, counts = hopeful[low:high], count[low:high]
-            places = self.edges[ranges(self.first[rows[pairs]], counts)] + np.repeat(
-                origin[object_rows[pairs]], counts
-            )
-            before = np.interp(places, at, covered)
-            shared[pairs] = np.add.reduceat(before[1::2] - before[::2], offsets(counts)[:-1] // 2)
-        return ratio(shared)
-
-    def run_lengths(self, row: int) -> Ints:
-        """Of the background and the foreground, in turn."""
-        edges = self.edges[self.first[row] :][: self.count[row]]
-        return np.diff(edges, prepend=0, append=self.size[row].prod())
-
-    def bitmap(self, row: int) -> Any:
-        width, height = self.size[row]
-        counts = self.run_lengths(row)
-        return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(width, height).T
+    def _iou(
+        self,
+        rows: Ints,
+        truth: "Masks",
+        truth_rows: Ints,
+        crowd: Flags,
+        of_boundaries: bool = False,
+    ) -> Floats:
+        """Measure one block of pairs, expanding each mask once."""
+        distinct, first_pair, index = np.unique(rows, return_index=True, return_inverse=True)
+        truth_distinct, truth_index = np.unique(truth_rows, return_inverse=True)
+        own = self.runs(distinct).resampled(truth.size[truth_rows[first_pair]])
+        other = truth.runs(truth_distinct)
+        if of_boundaries:
+            own, other = own.boundaries(), other.boundaries()
+        shared = own.shared_pixels(index, other, truth_index)
+        return _ratio(shared, own.pixels[index], other.pixels[truth_index], crowd)
 
     def records(self, coded: bool = False) -> list[dict[str, Any]]:
-        from pycocotools import mask as coco_mask
-
-        records = []
-        for row, (width, height) in enumerate(self.size.tolist()):
-            shape = self.polygons[row]
-            if shape is None or coded:
-                counts = self.run_lengths(row)
-                shape = {
-                    "size": [height, width],
-                    "counts": counts[: len(counts) - (counts[-1] == 0)].tolist(),
-                }
-                shape["counts"] = coco_mask.frPyObjects(shape, height, width)["counts"].decode()
-            records.append({"segmentation": shape})
-        return records
+        return [
+            {"segmentation": {"size": [height, width], "counts": code}}
+            if polygons is None or coded
+            else {"segmentation": polygons}
+            for code, (width, height), polygons in zip(
+                self.codes, self.size.tolist(), self.polygons, strict=True
+            )
+        ]
 
     def marks(self, row: int) -> Floats:
-        inside = np.pad(self.bitmap(row), 1)
-        border = inside[1:-1, 1:-1] & ~(
-            inside[:-2, 1:-1] & inside[2:, 1:-1] & inside[1:-1, :-2] & inside[1:-1, 2:]
-        )
-        return np.argwhere(border)[:, ::-1] + 0.5
+        inside = np.pad(self.runs(slice(row, row + 1)).bitmap(0).T, 1)
+        surrounded = inside[:-2, 1:-1] & inside[2:, 1:-1] & inside[1:-1, :-2] & inside[1:-1, 2:]
+        return np.argwhere(inside[1:-1, 1:-1] & ~surrounded)[:, ::-1] + 0.5
 
 
-def masks_from(edges: Ints, count: Ints, size: Ints, polygons: Any = None) -> Masks:
-    """From each mask's edges, end to end."""
-    first, some = offsets(count)[:-1], np.flatnonzero(count)
-    pixels, extent = np.zeros(len(count), np.int64), np.zeros((len(count), 4))
-    start, stop, runs = edges[::2], edges[1::2], first[some] // 2
-    height = np.repeat(size[:, 1].astype(np.int32), count // 2)
-    top = start % height
-    bottom = top + (stop - start)
-    top[bottom > height] = 0  # a run that goes on into the next column spans the whole height
-    pixels[some] = np.add.reduceat(stop - start, runs)
-    extent[some, 0], extent[some, 2] = (
-        start[runs] // size[some, 1],
-        -(-stop[runs + count[some] // 2 - 1] // size[some, 1]),
-    )
-    extent[some, 1], extent[some, 3] = (
-        np.minimum.reduceat(top, runs),
-        np.maximum.reduceat(np.minimum(bottom, height), runs),
-    )
-    polygons = np.full(len(count), None) if polygons is None else polygons
-    return Masks(edges, first, count, size, pixels, extent, pixels.astype(float), polygons)
+def masks_from(
+    codes: Sequence[str] | NDArray[np.object_],
+    size: Ints,
+    polygons: NDArray[np.object_] | None = None,
+) -> Masks:
+    """Check run-length codes, and note what is needed to rule pairs out. The runs are not kept.
+
+    Args:
+        codes: COCO's compressed codes, one a mask.
+        size: The width and height of each mask's image.
+        polygons: What each mask was drawn from, or None for it.
+
+    Raises:
+        BadCode: A code is malformed. Its `index` is the row.
+    """
+    kept = np.array(codes, object)
+    pixels, columns = np.zeros(len(kept), np.int64), np.zeros((len(kept), 2), np.int64)
+
+    def check(rows: slice) -> None:
+        width, height = size[rows].T
+        try:
+            counts = run_lengths.decode(kept[rows].tolist(), width * height)
+        except run_lengths.BadCode as error:
+            raise run_lengths.BadCode(rows.start + error.index, error.fault) from None
+        last = counts.runs[counts.bounds[1:] - 1]
+        before, after = counts.runs[counts.bounds[:-1], 0], last[:, 0] * (last[:, 1] == 0)
+        pixels[rows] = counts.pixels
+        columns[rows, 0], columns[rows, 1] = before // height, width - after // height
+        # One code for one mask: a baseline's digest is taken of these, so an empty last count goes.
+        for index in np.flatnonzero(~last.any(axis=1)):
+            own = counts.runs[counts.bounds[index] : counts.bounds[index + 1] - 1].ravel().tolist()
+            kept[rows.start + index] = run_lengths.encode_counts(own, height[index], width[index])
+
+    _for_each_block(check, kept)
+    columns[pixels == 0] = 0
+    polygons = np.full(len(kept), None) if polygons is None else polygons
+    return Masks(kept, size, pixels, columns, pixels.astype(float), polygons)
 
 
-def joined(parts: Sequence[Masks]) -> Masks:
-    """Masks that each own all their edges, end to end."""
-    names = ("edges", "count", "size", "pixels", "extent", "area", "polygons")
-    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    return replace(parts[0], first=offsets(columns["count"])[:-1], **columns)
+def _for_each_block(task: Callable[[slice], Any], codes: NDArray[np.object_]) -> list[Any]:
+    tasks = [partial(task, rows) for rows in _blocks_of(_lengths(codes))]
+    return run_all(tasks, available_workers())
 
 
-def edges_in(bitmap: Any) -> Ints:
-    return np.flatnonzero(np.diff(np.asarray(bitmap, bool).ravel("F"), prepend=False, append=False))
+def _lengths(codes: NDArray[np.object_]) -> Ints:
+    return np.fromiter(map(len, codes.tolist()), np.int64, len(codes))
+
+
+def _blocks_of(characters: Ints) -> list[slice]:
+    return [slice(*bounds) for bounds in blocks(characters, _CHARACTERS_PER_BLOCK)]
+
+
+def _ratio(shared: Any, own: Ints, other: Ints, crowd: Flags) -> Floats:
+    """IoU, or for a crowd the share of the detection that it covers."""
+    return np.divide(shared, np.maximum(np.where(crowd, own, own + other - shared), 1))

@@ -1,14 +1,16 @@
 """COCO data sets: ground truth, or detections where the annotations have scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct, field
 
+from mapdiff.data.attributes import Attributes
 from mapdiff.data.messages import Finding, InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Category, Codes, Image, Key, known_side, plain
+from mapdiff.io.formats.coco_attributes import FurtherFields
 from mapdiff.io.parsing.json_files import box_columns
 
 
@@ -19,6 +21,9 @@ class CocoImage(Struct, gc=False):
     height: float | None = None
     neg_category_ids: list[Key] | None = None
     not_exhaustive_category_ids: list[Key] | None = None
+    # These tell which benchmark a file belongs to.
+    im_name: Any = None
+    crowd_index: Any = field(default=None, name="crowdIndex")
 
 
 class CocoCategory(Struct, gc=False):
@@ -38,6 +43,10 @@ class Annotation(Struct, gc=False):
     ignore: bool | int | None = None
     score: float | None = None
     outline: Annotated[int, Meta(ge=0, lt=2**62)] = field(default=0, name="mapdiff_outline")
+    # These tell which benchmark a file belongs to.
+    height: Any = None
+    vis_ratio: Any = None
+    occlusion: Any = None
 
 
 class CocoDataset(Struct):
@@ -46,12 +55,20 @@ class CocoDataset(Struct):
     categories: list[CocoCategory] | None = None
 
 
-def read_dataset(dataset: CocoDataset, source: str) -> Annotations:
+def place_in(source: str) -> Callable[[int], str]:
+    return lambda row: f"{source}, at annotations[{row}]"
+
+
+def read_dataset(dataset: CocoDataset, source: str, decode: Callable[[Any], Any]) -> Annotations:
+    """Read a data set's boxes. `decode` gives it again as another type, for its further fields."""
     rows = dataset.annotations
-    images = in_id_order(dataset.images or [], source, "image", "file_name")
-    categories = in_id_order(dataset.categories or [], source, "category", "name")
-    image_ids, image = numbered(images, [row.image_id for row in rows])
-    class_ids, label = numbered(categories, [row.category_id for row in rows])
+    all_images, all_categories = dataset.images or [], dataset.categories or []
+    image_order = _in_id_order(all_images, source, "image", "file_name")
+    images = [all_images[index] for index in image_order]
+    category_order = _in_id_order(all_categories, source, "category", "name")
+    categories = [all_categories[index] for index in category_order]
+    image_ids, image = _numbered(images, [row.image_id for row in rows])
+    class_ids, label = _numbered(categories, [row.category_id for row in rows])
 
     # What the annotations use but the lists leave out is marked -1, unless there is no list at all.
     findings = []
@@ -67,34 +84,57 @@ def read_dataset(dataset: CocoDataset, source: str) -> Annotations:
                 raise InputError(f"{noun}-unknown", f"{message} That is all of them.")
             findings.append(Finding(f"annotation-{noun}-unknown", message, stray))
     has_scores = rows and all(row.score is not None for row in rows)
+    further = FurtherFields(decode, source)
     annotations = Annotations(
         source,
-        [Image(i.id, i.file_name, known_side(i.width), known_side(i.height)) for i in images]
-        or [Image(key) for key in image_ids],
+        list(map(_image_of, images)) or [Image(key) for key in image_ids],
         [Category(c.id, None if c.name is None else str(c.name)) for c in categories]
         or [Category(key) for key in class_ids],
         image,
         label,
         box_columns([row.bbox for row in rows]),
-        place=lambda row: f"{source}, at annotations[{row}]",
+        place=place_in(source),
         score=np.array([row.score for row in rows]) if has_scores else None,
-        columns=object_columns(rows),
+        columns=_object_columns(rows),
+        attributes=Attributes(further.of_annotations),
+        image_attributes=Attributes(further.of_images).take(np.array(image_order, int)),
         findings=findings,
+        benchmark=_benchmark_of(dataset),
         lists_images=bool(images),
         lists_classes=bool(categories),
     )
-    return with_federation(annotations, images, categories, class_ids)
+    return _with_federation(annotations, images, categories, class_ids)
+
+
+def _image_of(record: CocoImage) -> Image:
+    name = record.file_name
+    if name is None and isinstance(record.im_name, str):
+        name = record.im_name
+    return Image(record.id, name, known_side(record.width), known_side(record.height))
+
+
+def _benchmark_of(dataset: CocoDataset) -> str:
+    """The pedestrian benchmark whose own fields every annotation has, if there is one."""
+    rows = dataset.annotations
+    if not rows or not dataset.images or any(row.height is None for row in rows):
+        return ""
+    if all(row.vis_ratio is not None for row in rows):
+        return "citypersons"
+    if dataset.images[0].im_name and all(row.occlusion is not None for row in rows):
+        return "kaist"
+    return ""
 
 
 def id_order(key: Key) -> tuple[bool, Key]:
+    """A sort key that puts numbers, also those written as text, in order and before names."""
     return isinstance(plain(key), str), plain(key)
 
 
-def in_id_order(records: Sequence[Any], source: str, noun: str, name: str) -> list[Any]:
-    """One record an id. A record may be repeated, but not under another name."""
-    by_id: dict[Key, Any] = {}
-    for record in records:
-        other = by_id.setdefault(plain(record.id), record)
+def _in_id_order(records: Sequence[Any], source: str, noun: str, name: str) -> list[int]:
+    """The place of one record for each id. A record may be repeated, but not under another name."""
+    by_id: dict[Key, int] = {}
+    for index, record in enumerate(records):
+        other = records[by_id.setdefault(plain(record.id), index)]
         if getattr(other, name) != getattr(record, name):
             names = f"{getattr(other, name)!r} and {getattr(record, name)!r}"
             message = f"{source}: the {noun} id {record.id} is given to both {names}."
@@ -102,16 +142,16 @@ def in_id_order(records: Sequence[Any], source: str, noun: str, name: str) -> li
     return [by_id[key] for key in sorted(by_id, key=id_order)]
 
 
-def numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any]:
+def _numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any]:
     """Codes for the declared ids and then the others, and the code of each use."""
-    codes, spelled = Codes[Key](), Codes[Key]()
+    codes, written = Codes[Key](), Codes[Key]()
     codes.of(plain(record.id) for record in declared)
-    uses = spelled.of(used)
-    codes.of(sorted(map(plain, spelled), key=id_order))
-    return codes, codes.of(map(plain, spelled))[uses]
+    uses = written.of(used)
+    codes.of(sorted(map(plain, written), key=id_order))
+    return codes, codes.of(map(plain, written))[uses]
 
 
-def object_columns(rows: list[Annotation]) -> dict[str, Any]:
+def _object_columns(rows: list[Annotation]) -> dict[str, Any]:
     ids, position = [row.id for row in rows], np.arange(len(rows))
     last, distinct = position, set(ids)
     if len(distinct) < len(rows):
@@ -143,7 +183,7 @@ def object_columns(rows: list[Annotation]) -> dict[str, Any]:
     }
 
 
-def with_federation(
+def _with_federation(
     annotations: Annotations,
     images: list[CocoImage],
     categories: list[CocoCategory],

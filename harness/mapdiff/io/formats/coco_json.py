@@ -6,6 +6,7 @@ from mapdiff.io.annotations import Annotations
 from mapdiff.io.formats import coco_shapes
 from mapdiff.io.formats.source import Source
 from mapdiff.io.parsing import json_files
+from mapdiff.io.parsing.files import read_bytes
 from mapdiff.progress import track
 
 
@@ -27,7 +28,7 @@ def read(source: Source) -> Annotations:
     ):
         decode = json_files.decode_lines
     else:
-        whole = partial(json_files.decode, path)
+        whole = partial(json_files.decode_content, path, read_bytes(path))
         return coco_shapes.dataset_from(whole, str(path), source.geometry, held)
     chunks = path.stat().st_size // json_files.CHUNK_BYTES + 1
     return coco_shapes.results_from(

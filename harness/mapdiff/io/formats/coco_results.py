@@ -45,4 +45,5 @@ def read_results(chunks: Iterable[list[Detection]], source: str) -> Annotations:
         place=place_in(source),
         score=score,
         class_numbers="coco",
+        saved_by_yolo=bool(images) and all(isinstance(key, tuple) for key in images),
     )

@@ -1,12 +1,15 @@
 """The records of COCO files when their masks, keypoints or rotated boxes are wanted too."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
-from typing import Any
+from math import radians
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
 from mapdiff.io.annotations import Annotations, RunLengths, end_to_end
@@ -14,26 +17,26 @@ from mapdiff.io.formats import coco, coco_results
 from mapdiff.io.geometries import in_geometry, note_unscored
 from mapdiff.io.parsing.json_files import float_rows
 
-Box = tuple[float, float, float, float]
-NO_BOX = (-1.0, -1.0, -1.0, -1.0)
-KEYS: dict[Geometry, bytes] = {
-    "box": b"bbox",
-    "mask": b"segmentation",
-    "keypoints": b"keypoints",
-    "rotated": b"poly|rbox",
+_NO_BOX = (-1.0, -1.0, -1.0, -1.0)
+_KEYS: dict[Geometry, tuple[str, ...]] = {
+    "box": ("bbox",),
+    "mask": ("segmentation",),
+    "keypoints": ("keypoints",),
+    "rotated": ("poly", "rbox"),
 }
+_FIVE_NUMBER_BOX = re.compile(rb'"bbox"\s*:\s*\[(?:[^\[\],]*,){4}[^\[\],]*\]')
 
 
-class Detection(coco_results.Detection, gc=False, kw_only=True):
-    bbox: Box = NO_BOX
+class _Detection(coco_results.Detection, gc=False, kw_only=True):
+    bbox: tuple[float, ...] = _NO_BOX  # type: ignore[assignment]
     segmentation: list[list[float]] | RunLengths | None = None
     keypoints: list[float] | None = None
     poly: list[float] | None = None
     rbox: tuple[float, float, float, float, float] | None = None
 
 
-class Annotation(coco.Annotation, gc=False, kw_only=True):
-    bbox: Box = NO_BOX
+class _Annotation(coco.Annotation, gc=False, kw_only=True):
+    bbox: tuple[float, ...] = _NO_BOX  # type: ignore[assignment]
     segmentation: list[list[float]] | RunLengths | None = None
     keypoints: list[float] | None = None
     num_keypoints: int | None = None
@@ -41,73 +44,38 @@ class Annotation(coco.Annotation, gc=False, kw_only=True):
     rbox: tuple[float, float, float, float, float] | None = None
 
 
-class CocoDataset(coco.CocoDataset):
-    annotations: list[Annotation]  # type: ignore[assignment]
+class _Dataset(coco.CocoDataset):
+    annotations: list[_Annotation]  # type: ignore[assignment]
+
+
+class _Shapes(NamedTuple):
+    """The shapes of some records."""
+
+    rows: Any
+    rotated_boxes: Floats | None = None  # if every record gave an `rbox`, and nothing better
 
 
 def geometries_in(text: bytes) -> list[Geometry]:
-    """Those whose keys a file's opening has, with something in them."""
-    return [
+    """The geometries for which the opening of a file has a key with something in it."""
+    held = [
         name
-        for name, key in KEYS.items()
-        if re.search(rb'"(%b)"\s*:\s*(\{|\[\s*[-\d[])' % key, text)
+        for name, keys in _KEYS.items()
+        if re.search(rb'"(%b)"\s*:\s*(\{|\[\s*[-\d[])' % "|".join(keys).encode(), text)
     ]
+    return _with_rotated_bbox(held) if _FIVE_NUMBER_BOX.search(text) else held
 
 
-def geometries_of(record: Any) -> list[Geometry]:
-    keys = {name: key.decode().split("|") for name, key in KEYS.items()}
-    return [
-        name
-        for name in keys
-        if any(hasattr(v := record.get(k), "__len__") and len(v) for k in keys[name])
-    ]
+def geometries_of(record: Mapping[str, Any]) -> list[Geometry]:
+    """The geometries for which a record has a key with something in it."""
+    values = {key: record.get(key) for keys in _KEYS.values() for key in keys}
+    length = {key: len(value) for key, value in values.items() if isinstance(value, Sized)}
+    held = [name for name, keys in _KEYS.items() if any(map(length.get, keys))]
+    return _with_rotated_bbox(held) if length.get("bbox") == 5 else held
 
 
 def wanted_of(geometry: Geometry | None, held: list[Geometry]) -> Geometry:
+    """The geometry that was asked for, or else the first that the records hold."""
     return geometry or (held[0] if held else "box")
-
-
-def quad_of(record: Any) -> Any:
-    from mapdiff.data.geometry.rotated import corners_of
-
-    if record.poly or record.rbox:
-        return record.poly or corners_of(np.array([record.rbox])).ravel().tolist()
-    if isinstance(record.segmentation, list) and len(record.segmentation) == 1:
-        return record.segmentation[0]
-    x, y, width, height = record.bbox
-    return (
-        None
-        if record.bbox == NO_BOX or record.segmentation
-        else [x, y, x + width, y, x + width, y + height, x, y + height]
-    )
-
-
-SHAPE_OF: dict[Geometry, Callable[[Any], Any]] = {
-    "mask": lambda record: record.segmentation,
-    "keypoints": lambda record: record.keypoints,
-    "rotated": quad_of,
-}
-
-
-def shapes_in(records: Sequence[Any], geometry: Geometry) -> Any:
-    """Rows of numbers that are all there and equally long become an array, which is far smaller."""
-    shapes = list(map(SHAPE_OF[geometry], records))
-    if geometry == "mask" or not all(shapes) or len(set(map(len, shapes))) != 1:
-        return shapes
-    return float_rows(shapes, len(shapes[0])).astype(np.float64)
-
-
-def with_shapes(annotations: Annotations, shapes: Any, geometry: Geometry) -> Annotations:
-    if isinstance(shapes, list) and (
-        None in shapes or (geometry == "mask" and shapes and not any(shapes))
-    ):
-        place = annotations.place(shapes.index(None) if None in shapes else 0)
-        raise InputError(
-            "shape",
-            f"{place}: it has no {KEYS[geometry].decode().replace('|', ' or ')}. For boxes, give --geometry box.",
-        )
-    has_boxes = not (annotations.numbers == -1).all(axis=0).any()
-    return replace(annotations, geometry=geometry, shapes=shapes, has_boxes=has_boxes)
 
 
 def results_from(
@@ -116,60 +84,180 @@ def results_from(
     geometry: Geometry | None,
     held: list[Geometry],
 ) -> Annotations:
-    """`decode` gives the records as a type, in chunks. `held` is what the first of them seem to hold."""
-    wanted = wanted_of(geometry, held)
+    """Read COCO results.
+
+    `decode` gives the records in chunks, as the type that it is passed. `held` is what the first
+    of them seem to hold.
+    """
+    wanted = _checked(wanted_of(geometry, held), held, source)
     if wanted == "box":
         annotations = coco_results.read_results(decode(coco_results.Detection), source)
     else:
-        annotations = read_results(decode(Detection), source, wanted)
-    return as_asked(annotations, geometry, held)
+        annotations = _read_results(decode(_Detection), source, wanted)
+    return _as_asked(annotations, geometry, held)
 
 
 def dataset_from(
     decode: Callable[[Any], Any], source: str, geometry: Geometry | None, held: list[Geometry]
 ) -> Annotations:
-    wanted = wanted_of(geometry, held)
+    """Read a COCO data set. `decode` gives it as the type that it is passed, now or later."""
+    wanted = _checked(wanted_of(geometry, held), held, source)
     if wanted == "box":
-        return as_asked(coco.read_dataset(decode(coco.CocoDataset), source), geometry, held)
-    return as_asked(read_dataset(decode(CocoDataset), source, wanted), geometry, held)
+        annotations = coco.read_dataset(decode(coco.CocoDataset), source, decode)
+    else:
+        annotations = _read_dataset(decode, source, wanted)
+    return _as_asked(annotations, geometry, held)
 
 
-def as_asked(
+def with_shapes(annotations: Annotations, shapes: Any, geometry: Geometry) -> Annotations:
+    """Add a shape to each row, and refuse a row that has none."""
+    listed = shapes
+    if isinstance(shapes, np.ndarray):
+        listed = shapes[:, 0].tolist() if geometry == "mask" else []
+    missing = next((row for row, shape in enumerate(listed) if shape is None), None)
+    if missing is None and geometry == "mask" and listed and all(shape == [] for shape in listed):
+        missing = 0
+    if missing is not None:
+        message = f"{annotations.place(missing)}: it has no {' or '.join(_KEYS[geometry])}."
+        raise InputError("shape", f"{message} For boxes, give --geometry box.")
+    has_boxes = not (annotations.numbers == -1).all(axis=0).any()
+    return replace(annotations, geometry=geometry, shapes=shapes, has_boxes=has_boxes)
+
+
+def mask_table(masks: Sequence[Any]) -> NDArray[np.object_]:
+    """Masks as rows of a shape, a width and a height, which take far less memory than records do.
+
+    The shape of a compressed mask is its code alone. Polygons have a width and height of -1.
+    """
+    cells: list[Any] = []
+    for mask in masks:
+        if type(mask) is RunLengths:
+            height, width = mask.size
+            cells += (mask.counts if type(mask.counts) is str else mask), width, height
+        else:
+            cells += mask, -1, -1
+    return np.fromiter(cells, object, len(cells)).reshape(-1, 3)
+
+
+def _with_rotated_bbox(held: list[Geometry]) -> list[Geometry]:
+    return ["rotated", *(name for name in held if name not in ("box", "rotated"))]
+
+
+def _checked(wanted: Geometry, held: list[Geometry], source: str) -> Geometry:
+    if wanted == "box" and held[:1] == ["rotated"]:
+        message = f"{source} has rotated boxes and no plain ones. Give --geometry rotated."
+        raise InputError("shape", message)
+    return wanted
+
+
+def _as_asked(
     annotations: Annotations, geometry: Geometry | None, held: list[Geometry]
 ) -> Annotations:
-    """Unasked, records that have boxes are scored as boxes."""
-    return (
-        annotations
-        if geometry or not annotations.has_boxes
-        else note_unscored(in_geometry(annotations, "box"), held)
-    )
+    """Records that have boxes are scored as boxes, unless another geometry was asked for."""
+    if geometry or not annotations.has_boxes:
+        return annotations
+    return note_unscored(in_geometry(annotations, "box"), held)
 
 
-def read_results(chunks: Iterable[Sequence[Any]], source: str, geometry: Geometry) -> Annotations:
-    parts: list[Any] = []
+def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Annotations:
+    parts: list[_Shapes] = []
 
-    def noted(chunk: Any) -> Any:
-        parts.append(shapes_in(chunk, geometry))
-        return chunk
+    def without_shapes() -> Iterator[Any]:
+        place, done = coco_results.place_in(source), 0
+        for chunk in chunks:
+            _settle_boxes(chunk, place, done)
+            rows, rotated_boxes = _shapes_in(chunk, geometry)
+            parts.append(_Shapes(mask_table(rows) if geometry == "mask" else rows, rotated_boxes))
+            done += len(chunk)
+            yield chunk
 
-    annotations = coco_results.read_results(map(noted, chunks), source)
-    return with_shapes(annotations, end_to_end(parts), geometry)
+    annotations = coco_results.read_results(without_shapes(), source)
+    rotated = [part.rotated_boxes for part in parts if part.rotated_boxes is not None]
+    if rotated and sum(map(len, rotated)) == len(annotations.image):
+        annotations = replace(annotations, rotated_boxes=np.concatenate(rotated))
+    return with_shapes(annotations, end_to_end([part.rows for part in parts]), geometry)
 
 
-def read_dataset(dataset: CocoDataset, source: str, geometry: Geometry) -> Annotations:
+def _read_dataset(decode: Callable[[Any], Any], source: str, geometry: Geometry) -> Annotations:
+    dataset = decode(_Dataset)
     rows = dataset.annotations
-    if geometry == "keypoints" and (
-        count := next((len(r.keypoints) for r in rows if r.keypoints), 0)
-    ):
-        for row in (row for row in rows if not row.keypoints):  # an object that has none labelled
-            row.keypoints, row.num_keypoints = [0.0] * count, 0
-    annotations = with_shapes(
-        coco.read_dataset(dataset, source), shapes_in(rows, geometry), geometry
-    )
+    _settle_boxes(rows, coco.place_in(source))
+    annotations = coco.read_dataset(dataset, source, decode)
     if geometry == "keypoints":
-        labelled = [
-            any((row.keypoints or [])[2::3]) if row.num_keypoints is None else row.num_keypoints
-            for row in rows
-        ]
-        return annotations.with_columns(ignore=~np.array(labelled, bool))
-    return annotations
+        annotations = annotations.with_columns(ignore=~_settle_keypoints(rows))
+        if dataset.images and dataset.images[0].crowd_index is not None:
+            annotations = replace(annotations, benchmark="crowdpose")
+    shapes = _shapes_in(rows, geometry)
+    return with_shapes(
+        replace(annotations, rotated_boxes=shapes.rotated_boxes), shapes.rows, geometry
+    )
+
+
+def _settle_keypoints(rows: list[_Annotation]) -> NDArray[np.bool_]:
+    """Give unlabelled points to the objects that list none, and say which have any labelled."""
+    length = next((len(row.keypoints) for row in rows if row.keypoints), 0)
+    labelled = []
+    for row in rows:
+        if length and not row.keypoints:
+            row.keypoints, row.num_keypoints = [0.0] * length, 0
+        stated = row.num_keypoints
+        labelled.append(any((row.keypoints or [])[2::3]) if stated is None else stated)
+    return np.array(labelled, bool)
+
+
+def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row: int = 0) -> None:
+    """Leave each record a `bbox` of four numbers.
+
+    An empty one is no box, as in pycocotools. Five numbers are Detectron2's rotated box: a centre,
+    two sides, and an angle in degrees anticlockwise.
+    """
+    odd = [row for row, record in enumerate(records) if len(record.bbox) != 4]
+    for row in odd:
+        if len(box := records[row].bbox) not in (0, 5):
+            message = f"the bbox has {len(box)} numbers, where a box takes 4 and a rotated box 5"
+            raise InputError("malformed", f"{place(first_row + row)}: {message}.")
+    if turned := [records[row] for row in odd if records[row].bbox]:
+        from mapdiff.data.geometry.rotated import corners_of
+
+        if all(record.score and record.bbox[4] == record.score for record in turned):
+            message = "the bbox has 5 numbers, and the last is the score. Leave that out of it"
+            raise InputError("malformed", f"{place(first_row + odd[0])}: {message}.")
+        rotated = np.array([record.bbox for record in turned]) * [1, 1, 1, 1, -radians(1)]
+        for record, corners in zip(
+            turned, corners_of(rotated).reshape(-1, 8).tolist(), strict=True
+        ):
+            record.poly = corners
+    for row in odd:
+        records[row].bbox = _NO_BOX
+
+
+def _shapes_in(records: Sequence[Any], geometry: Geometry) -> _Shapes:
+    if geometry == "mask":
+        return _Shapes([record.segmentation for record in records])
+    if geometry == "keypoints":
+        return _Shapes(_as_array([record.keypoints for record in records]))
+    from mapdiff.data.geometry.rotated import corners_of
+
+    turned = [row for row, record in enumerate(records) if record.rbox and not record.poly]
+    rotated = np.array([records[row].rbox for row in turned], float).reshape(-1, 5)
+    corners = [record.poly or _corners_without_rotation(record) for record in records]
+    for row, own in zip(turned, corners_of(rotated).reshape(-1, 8).tolist(), strict=True):
+        corners[row] = own
+    return _Shapes(_as_array(corners), rotated if turned and len(turned) == len(records) else None)
+
+
+def _corners_without_rotation(record: Any) -> list[float] | None:
+    """The corners of a record that has no rotated box: its one polygon, or else its plain box."""
+    if isinstance(record.segmentation, list) and len(record.segmentation) == 1:
+        return list(record.segmentation[0])
+    if record.bbox == _NO_BOX or record.segmentation:
+        return None
+    x, y, width, height = record.bbox
+    return [x, y, x + width, y, x + width, y + height, x, y + height]
+
+
+def _as_array(rows: list[Any]) -> Any:
+    """Rows of numbers that are all there and equally long become an array, which is far smaller."""
+    if not all(rows) or len(set(map(len, rows))) != 1:
+        return rows
+    return float_rows(rows, len(rows[0])).astype(np.float64)

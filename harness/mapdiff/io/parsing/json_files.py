@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,12 +19,19 @@ from mapdiff.io.parsing.files import blocks_of, read_bytes, reading
 Shape = TypeVar("Shape")
 
 CHUNK_BYTES = 1 << 18
+_FLOAT_TAG = 0xCB
 FAULTS = (ValueError, msgspec.DecodeError, RecursionError)
 BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
 
 
 def decode(path: Path, shape: type[Shape]) -> Shape:
-    content = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    """Read a JSON file as a type that msgspec knows."""
+    return decode_content(path, read_bytes(path), shape)
+
+
+def decode_content(path: Path, content: bytes, shape: type[Shape]) -> Shape:
+    """Decode what was read from a file. The path is only for messages."""
+    content = content.removeprefix(codecs.BOM_UTF8)
     try:
         return msgspec.json.decode(content, type=shape, strict=False)
     except FAULTS:
@@ -127,18 +135,23 @@ def decode_lines(path: Path, shape: type[Shape]) -> Iterator[list[Shape]]:
 
 
 def float_rows(rows: Sequence[Sequence[float]], length: int) -> Floats:
-    """A view of equally long rows of floats. MessagePack moves them three times as fast as iterating does."""
-    # It lays a row out as a header, and then a tag and eight bytes for each float.
+    """Rows of `length` numbers each, as an array that may be read-only and in another byte order.
+
+    MessagePack moves floats three times as fast as iterating does. It lays a row out as a header,
+    and then a tag and eight bytes for each float. Rows that come out otherwise go through NumPy.
+    """
     header = 1 if length < 16 else 3 if length < 1 << 16 else 5
-    row = np.dtype(
-        [("header", "u1", (header,)), ("numbers", [("tag", "u1"), ("value", ">f8")], (length,))]
-    )
-    packed = msgspec.msgpack.encode(rows)
-    return np.frombuffer(packed, row, offset=len(packed) - len(rows) * row.itemsize)["numbers"][
-        "value"
-    ]
+    numbers = np.dtype([("tag", "u1"), ("value", ">f8")])
+    row = np.dtype([("header", "u1", (header,)), ("numbers", numbers, (length,))])
+    with suppress(TypeError, OverflowError):
+        packed = msgspec.msgpack.encode(rows)
+        if (start := len(packed) - len(rows) * row.itemsize) > 0:
+            laid_out = np.frombuffer(packed, row, offset=start)["numbers"]
+            if (laid_out["tag"] == _FLOAT_TAG).all():
+                return laid_out["value"]
+    return np.array(rows, np.float64).reshape(len(rows), length)
 
 
 def box_columns(boxes: list[tuple[float, float, float, float]]) -> Floats:
-    """Four rows."""
+    """Boxes as an array of 4 x N."""
     return np.array(float_rows(boxes, 4).T, np.float64, order="C")

@@ -17,6 +17,8 @@ LAYOUTS = {
     "yxyx": "two corners, y first",
 }
 _NETWORK_UNITS = re.compile(r"(letterbox|stretch|resize|val):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?")
+# A power of two, so that scaling rounds nothing, and small enough for COCO's range of all areas.
+_UNSIZED_SIDE = 2.0**16
 
 
 class BoxFormat(NamedTuple):
@@ -24,6 +26,7 @@ class BoxFormat(NamedTuple):
 
     The units are `pixels`, `fractions` of the image, `swapped` (pixels of the image stretched so
     that its width and height are exchanged), or a network's pixels, as in `letterbox:640`.
+    `unsized` is fractions of an image whose size is unknown, and is no option's value.
     """
 
     layout: str = "xywh"
@@ -39,14 +42,16 @@ class BoxFormat(NamedTuple):
         elif self.units == "pixels":
             return Boxes(numbers, has_corners)
         if self.units != "pixels":
-            assert size is not None
-            scale, padding = self.to_pixels(size)
+            assert size is not None or self.units == "unsized"
+            scale, padding = self.to_pixels(np.ones((2, 1)) if size is None else size)
             near = (near - padding) * scale
             rest = (rest - padding if has_corners else rest) * scale
         return Boxes(np.vstack([near, rest]), has_corners)
 
     def to_pixels(self, size: Floats) -> tuple[Floats, Floats | float]:
         """The scale from these units to pixels, and the padding to take off first."""
+        if self.units == "unsized":
+            return np.full_like(size, _UNSIZED_SIDE), 0.0
         if self.units == "swapped":
             return size / size[::-1], 0.0
         network = _NETWORK_UNITS.fullmatch(self.units)

@@ -103,7 +103,8 @@ class Reading:
         labels = f"{self.gt_boxes or PLURALS[self.geometry]} in {self.gt_units}"
         parts = [f"split {self.split}"] if self.split else []
         parts.append(f"images {_IMAGE_JOINS.get(self.join_images, f'by {self.join_images}')}")
-        parts.append(f"classes {CLASS_JOINS.get(self.classes, 'by the given pairs')}")
+        pairs = f"as {self.classes}" if len(self.classes) < 40 else "by pairs"
+        parts.append(f"classes {CLASS_JOINS.get(self.classes, pairs)}")
         parts.append(own if own == labels else f"labels {labels}, detections {own}")
         if "degrees" in (self.angles, self.gt_angles):
             parts.append("angles in degrees")

@@ -19,6 +19,7 @@ from mapdiff.io.metadata.lists import split_images
 from mapdiff.io.metadata.splits import LISTED
 from mapdiff.io.options import Options, cannot_apply
 from mapdiff.io.parsing.files import opening_of
+from mapdiff.io.parsing.numbers import refuse_grouped_thousands
 
 
 def read_both(
@@ -86,9 +87,10 @@ def read(
     """Either side, as its format gives it."""
     geometry = stated_geometry(options)
     if isinstance(source, str | os.PathLike):
-        annotations = read_source(
-            Source(Path(source), is_detections, options, geometry, detections)
-        )
+        file = Source(Path(source), is_detections, options, geometry, detections)
+        annotations = read_source(file)
+        if file.kind not in ("json", "parquet") and annotations.box_format.units == "pixels":
+            refuse_grouped_thousands(annotations.numbers, annotations.place)
     else:
         from mapdiff.io.python_values import read_value
 

@@ -122,8 +122,8 @@ def _among_ids(numbers: Numbers) -> list[str]:
     by_position = "voc0" if _voc_classes(numbers) == len(VOC_NAMES) else "from0"
     return (
         numbers.valid("ids", "names", by_position)
-        or _sole_class(numbers)
         or _in_voc_order(numbers, [0])
+        or _sole_class(numbers)
         or ["ids"]
     )
 
@@ -149,7 +149,7 @@ def _among_names(numbers: Numbers) -> tuple[list[str], bool]:
     ):
         return [*spanning, "names"], not spanning
 
-    settled = spanning or _sole_class(numbers) or _in_voc_order(numbers, starts)
+    settled = _in_voc_order(numbers, starts) or spanning or _sole_class(numbers)
     if len(settled) == 1:
         return settled, True
     return settled or [f"{counting}{first}" for first in (0, 1) if first <= min(whole)], False

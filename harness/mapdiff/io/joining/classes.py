@@ -53,7 +53,9 @@ def join_classes(
     counts = np.bincount(data.detections.label, minlength=len(detections.classes))
     own_names = [_own_name(category) for category in detections.classes]
     newcomers = detections.classes
-    if how in ("names", "anycase") or (not how and _goes_by_name(labels, detections, own_names)):
+    if how in ("names", "anycase") or (
+        not how and _goes_by_name(labels, detections, own_names, names)
+    ):
         join = _by_name(labels, detections, own_names, how, names)
     else:
         # Names that were given for labels that have only ids say nothing of the model's order.
@@ -76,7 +78,9 @@ def _own_name(category: Category) -> str | None:
     return str(category.id)
 
 
-def _goes_by_name(labels: Annotations, detections: Annotations, own: list[str | None]) -> bool:
+def _goes_by_name(
+    labels: Annotations, detections: Annotations, own: list[str | None], stated: list[str] | None
+) -> bool:
     """Names decide where both sides have them, unless one side's only stand in for numbers."""
     if not detections.classes:
         return not has_ids(labels.classes)
@@ -85,6 +89,8 @@ def _goes_by_name(labels: Annotations, detections: Annotations, own: list[str | 
     if (find_names(own, names_of(labels.classes), CLASS_SPELLINGS) != UNKNOWN).any():
         return True
     has_numbers = any(isinstance(_number(category), int) for category in detections.classes)
+    if has_numbers and stated:
+        return False
     if _are_real_names(names_of(labels.classes)) and _are_real_names(own):
         return bool((find_ids(own, [category.id for category in labels.classes]) < 0).all())
     if has_numbers or any(isinstance(plain(c.id or 0), str) for c in labels.classes):

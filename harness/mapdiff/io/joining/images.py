@@ -9,7 +9,7 @@ import numpy as np
 
 from mapdiff.data.arrays import Flags, Ints
 from mapdiff.data.messages import InputError, counted, examples
-from mapdiff.io.annotations import LEFT_OUT, Annotations, Image, image_called
+from mapdiff.io.annotations import LEFT_OUT, Annotations, Image, image_called, plain
 from mapdiff.io.metadata.lists import split_images
 from mapdiff.io.names import AMBIGUOUS, UNKNOWN, ImagePath, find_ids, find_images, path_of, title
 from mapdiff.io.options import Options, cannot_apply
@@ -61,12 +61,27 @@ def _by_facts(wanted: Sequence[Image], known: Sequence[Image]) -> tuple[str, Int
     if not are_named and (by_id >= 0).all():
         return "ids", by_id
     by_name = find_images(wanted, known)
-    if (by_name == by_id).all():
+    if (by_name == by_id).all() or _ids_tell_namesakes_apart(wanted, known, by_name, by_id):
         return "ids", by_id
     has_name = by_name != UNKNOWN
     if has_name.any() and (are_named or has_name.all() or not (by_id >= 0).any()):
         return "names", by_name
     return ("ids", by_id) if (by_id >= 0).any() else ("names", by_name)
+
+
+def _ids_tell_namesakes_apart(
+    wanted: Sequence[Image], known: Sequence[Image], by_name: Ints, by_id: Ints
+) -> bool:
+    """Whether file names repeat among the labels, and each id picks one of the right name."""
+    if not (by_name == AMBIGUOUS).any() or (by_id < 0).any():
+        return False
+    paths = list(map(path_of, wanted))
+    # Ultralytics makes its ids from the stems, so those say nothing more than the names do.
+    if all(
+        plain(path.stem) == plain(image.id or 0) for path, image in zip(paths, wanted, strict=True)
+    ):
+        return False
+    return all(path.may_be(path_of(known[row])) for path, row in zip(paths, by_id, strict=True))
 
 
 def _are_stems(wanted: Sequence[Image], known: Sequence[Image]) -> bool:

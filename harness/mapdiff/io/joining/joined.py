@@ -15,7 +15,12 @@ from mapdiff.io.joining.classes import ClassJoin, join_classes
 from mapdiff.io.joining.images import ImageJoin, join_images
 from mapdiff.io.joining.label_classes import with_label_classes, with_sole_class
 from mapdiff.io.joining.layouts import settle_layouts
-from mapdiff.io.joining.stated import with_stated_boxes, with_stated_facts, without_pixels
+from mapdiff.io.joining.stated import (
+    with_background_sizes,
+    with_stated_boxes,
+    with_stated_facts,
+    without_pixels,
+)
 from mapdiff.io.options import Options
 
 
@@ -58,7 +63,7 @@ def join(labels: Annotations, detections: Annotations, options: Options) -> Join
     labels = with_label_classes(labels, options)
 
     images = join_images(labels, detections, options)
-    labels, detections = without_pixels(images.labels, detections)
+    labels, detections = without_pixels(with_background_sizes(images.labels, options), detections)
     labels, detections = settle_layouts(labels, detections, images.image_of)
     unclassed = assemble(labels, detections, images.image_of)
     classes = join_classes(labels, detections, unclassed, options, as_read[0])

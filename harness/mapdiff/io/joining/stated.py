@@ -29,6 +29,16 @@ def with_stated_facts(labels: Annotations, options: Options) -> Annotations:
     return labels
 
 
+def with_background_sizes(labels: Annotations, options: Options) -> Annotations:
+    """Images that the join added get their size from `--image-sizes` too."""
+    if options.image_sizes is None or all(math.isfinite(image.width) for image in labels.images):
+        return labels
+    from mapdiff.io.metadata.image_sizes import stated_sizes, with_sizes
+
+    sized = with_sizes(replace(labels, lists_images=True), stated_sizes(options), "--image-sizes")
+    return replace(labels, images=sized.images)
+
+
 def with_stated_boxes(labels: Annotations, detections: Annotations, options: Options) -> Sides:
     """Both sides with the layout, units, score column and angles that the options give."""
     for keyword, side in (("boxes", detections), ("gt_boxes", labels)):

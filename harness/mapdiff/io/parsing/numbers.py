@@ -20,6 +20,13 @@ _GROUPED = re.compile(
     r"-?\d{1,3}(?:([ .,'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|([ '])\d{3}|([ .,'])\d{3}(?:\3\d{3})+)"
 )
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+# A cell in which the mark can only be a decimal one: 1.5, 1.2345, 0.123, 1234.567 or 1,234.567.
+_DECIMAL_MARKS = {
+    mark: re.compile(
+        rf"[{mark}](\d{{1,2}}|\d{{4,}})([eE].*|\D*)$|^\s*-?(0?|\d{{4,}})[{mark}]\d|[{other}].*[{mark}]"
+    )
+    for mark, other in (".,", ",.")
+}
 _WORDS = {"": np.nan, "true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -59,9 +66,27 @@ def parse_column(texts: Sequence[str], place: Callable[[int], str], name: str) -
         numbers = np.fromiter(map(float, texts), np.float64, len(texts))
     except ValueError:
         numbers = np.array([_cell(text, place, row, name) for row, text in enumerate(texts)])
-        _refuse_doubtful_commas(texts, place, name)
-    _refuse_doubtful_points(texts, numbers, place, name)
-    return numbers
+        return _with_marks_settled(texts, numbers, place, name)
+    # Only a column that mixes whole numbers with small broken ones can be in doubt.
+    points = "".join(texts).count(".")
+    if points in (0, len(texts)) or (np.abs(numbers[numbers != np.round(numbers)]) >= 100).any():
+        return numbers
+    return _with_marks_settled(texts, numbers, place, name)
+
+
+def refuse_grouped_thousands(numbers: Floats, place: Callable[[int], str]) -> None:
+    """For the 4 x N coordinates of text in any format: 1.108 among whole pixels may be 1108."""
+    for part in (numbers[:, :100], numbers):  # the first rows clear nearly every source
+        broken = part[part != np.round(part)]
+        if (part >= 1000).any() or ((broken < 1) | (broken >= 20)).any():
+            return
+    thousandths = broken * 1000
+    if not np.allclose(thousandths, np.round(thousandths), rtol=0, atol=1e-6):
+        return
+    if (np.round(thousandths) % 10).any() and (numbers >= 20).any():
+        row = int(np.argmax((numbers != np.round(numbers)).any(axis=0)))
+        value = next(number for number in numbers[:, row] if number != round(number))
+        raise _doubtful_mark(place(row), "a coordinate", f"{value:.3f}")
 
 
 def _cell(text: str, place: Callable[[int], str], row: int, name: str) -> float:
@@ -73,35 +98,28 @@ def _cell(text: str, place: Callable[[int], str], row: int, name: str) -> float:
     return number
 
 
-def _refuse_doubtful_commas(texts: Sequence[str], place: Callable[[int], str], name: str) -> None:
-    """A comma marks decimals only if some cell shows that it can do nothing else."""
-    rows = [row for row, text in enumerate(texts) if "," in text]
-    if any(re.search(r",(\d{1,2}|\d{4,})\D*$|^\s*-?(0|\d{4,}),|\..*,", texts[row]) for row in rows):
-        return
-    for row in rows:
-        if _MAYBE_THOUSANDS.fullmatch(texts[row].strip()):
-            doubt = (
-                f"{name} is {texts[row].strip()}, where the comma may mark thousands or decimals"
-            )
-            raise InputError("malformed", f"{place(row)}: {doubt}. Save it with a point.")
-
-
-def _refuse_doubtful_points(
+def _with_marks_settled(
     texts: Sequence[str], numbers: Floats, place: Callable[[int], str], name: str
-) -> None:
-    """Among whole numbers of up to three digits, 1.234 is likelier a thousand than a decimal."""
-    if not len(numbers) or not 10 <= np.nanmax(numbers, initial=0) < 1000:
-        return
-    first = None
-    for row, text in enumerate(texts):
-        if "." in text:
-            if not _MAYBE_THOUSANDS.fullmatch(text.strip()) or abs(numbers[row]) >= 100:
-                return
-            first = row if first is None else first
-    if first is not None and any(
-        "." not in t and n >= 10 for t, n in zip(texts, numbers, strict=True)
-    ):
-        doubt = (
-            f"{name} is {texts[first].strip()} among whole numbers, so the point may mark thousands"
-        )
-        raise InputError("malformed", f"{place(first)}: {doubt}. Save it without grouping digits.")
+) -> Floats:
+    """Reads 1.234 and 1,234 by what the column's other cells show their mark to be."""
+    if any(map(_DECIMAL_MARKS["."].search, texts[:20])) and "," not in "".join(texts):
+        return numbers
+    doubtful = [row for row, text in enumerate(texts) if _MAYBE_THOUSANDS.fullmatch(text.strip())]
+    for mark, other in (".,", ",."):
+        rows = [row for row in doubtful if mark in texts[row]]
+        if not rows or any(map(_DECIMAL_MARKS[mark].search, texts)):
+            continue
+        if any(map(_DECIMAL_MARKS[other].search, texts)):
+            numbers[rows] = [float(texts[row].replace(mark, "")) for row in rows]
+            continue
+        whole = np.abs(np.delete(numbers, rows))
+        is_among_smaller = 10 <= np.nanmax(whole, initial=0) < 1000 and numbers[rows].max() < 100
+        if mark == "," or is_among_smaller:
+            raise _doubtful_mark(place(rows[0]), name, texts[rows[0]].strip())
+    return numbers
+
+
+def _doubtful_mark(place: str, name: str, text: str) -> InputError:
+    doubt = f"{name} is {text}, where the mark may stand for thousands or for decimals"
+    advice = "Save the numbers with a decimal point and without grouping their digits."
+    return InputError("malformed", f"{place}: {doubt}. {advice}")

@@ -114,7 +114,7 @@ def _as_stated(how: str, wanted: Sequence[Image], labels: Annotations) -> Ints:
     if not (shift := re.fullmatch(r"(ids|order)([-+]\d{1,9})", how)):
         raise InputError("usage", f"--join-images takes {_JOINS}, not {how}.")
     if shift[1] == "ids":
-        return _by_facts([_renumbered(image, int(shift[2])) for image in wanted], known)[1]
+        return _by_facts(_renumbered(wanted, int(shift[2])), known)[1]
     rows = _by_facts(wanted, known)[1]
     return np.where(rows >= 0, (rows + int(shift[2])) % max(len(known), 1), rows)
 
@@ -123,16 +123,21 @@ def _number_of(image: Image) -> int | str:
     return path_of(image).stem if image.id is None else image.id
 
 
-def _renumbered(image: Image, step: int) -> Image:
-    """The image whose id, or else the last number in whose name, is higher by `step`."""
-    if image.id is not None and (number := image_called(str(image.id)).id) is not None:
-        return Image(int(number) + step)
-    name = title(image)
-    name = name.removesuffix(path_of(image).suffix)
-    if digits := re.search(r"(?<!\d)(\d{1,30})\D*$", name):
-        moved = str(int(digits[1]) + step).zfill(len(digits[1]) if digits[1][0] == "0" else 0)
-        name = name[: digits.start(1)] + moved + name[digits.end(1) :]
-    return Image(name=name)
+def _renumbered(images: Sequence[Image], step: int) -> list[Image]:
+    """The images whose id, or else the last number in whose name, is higher by `step`."""
+    names = [title(image).removesuffix(path_of(image).suffix) for image in images]
+    numbers = [re.search(r"(?<!\d)(\d{1,30})\D*$", name) for name in names]
+    are_padded = any(number and re.match(r"0\d", number[1]) for number in numbers)
+    renumbered = []
+    for image, name, number in zip(images, names, numbers, strict=True):
+        if image.id is not None and (key := image_called(str(image.id)).id) is not None:
+            renumbered.append(Image(int(key) + step))
+        elif number:
+            moved = str(int(number[1]) + step).zfill(len(number[1]) if are_padded else 0)
+            renumbered.append(Image(name=name[: number.start()] + moved + name[number.end(1) :]))
+        else:
+            renumbered.append(image)
+    return renumbered
 
 
 def _used(detections: Annotations) -> Flags:

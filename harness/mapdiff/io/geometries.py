@@ -15,7 +15,6 @@ from mapdiff.data.shapes import GEOMETRIES, PLURALS, Geometry
 from mapdiff.io.annotations import Annotations, RunLengths
 from mapdiff.io.options import Options
 from mapdiff.io.parsing.files import read_text
-from mapdiff.io.parsing.numbers import parse_number
 
 _OTHER_NAMES: dict[str, Geometry] = {
     "bbox": "box",
@@ -94,6 +93,8 @@ def _with_sizes_of_masks(labels: Annotations) -> Annotations:
 
 def _sigmas(stated: Any, count: int) -> Floats:
     """From numbers, a list of them as text, or a file with such a list."""
+    from mapdiff.io.parsing.numbers import parse_number
+
     is_text = isinstance(stated, str | PathLike)
     text = str(stated) if is_text else " ".join(map(str, np.ravel(stated)))
     if is_text and re.search(r"[^-\d\s.,;e[\]]", text):

@@ -181,10 +181,10 @@ def image_of(key: Any, index: int, size: Any) -> Image:
     name: Key = (
         f"#{index}" if key is None else as_array(key).item() if hasattr(key, "item") else key
     )
-    sides = map(float, size)
+    width, height = map(float, size if len(size) else (np.inf, np.inf))
     if isinstance(name, int) or key is None:
-        return Image(name, None, *sides)
-    return Image(None, str(name), *sides)
+        return Image(name, None, width, height)
+    return Image(None, str(name), width, height)
 
 
 def columns_of(one: OneImage, detections: bool) -> dict[str, Any]:

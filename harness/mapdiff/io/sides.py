@@ -15,11 +15,9 @@ from mapdiff.io.annotations import Annotations
 from mapdiff.io.formats import Source, read_source
 from mapdiff.io.formats.coco_shapes import geometries_in, wanted_of
 from mapdiff.io.geometries import in_geometry, stated_geometry
-from mapdiff.io.metadata.lists import split_images
-from mapdiff.io.metadata.splits import LISTED
+from mapdiff.io.metadata.lists import LISTED, split_images
 from mapdiff.io.options import Options, cannot_apply
 from mapdiff.io.parsing.files import opening_of
-from mapdiff.io.parsing.numbers import refuse_grouped_thousands
 
 
 def read_both(
@@ -90,6 +88,8 @@ def read(
         file = Source(Path(source), is_detections, options, geometry, detections)
         annotations = read_source(file)
         if file.kind not in ("json", "parquet") and annotations.box_format.units == "pixels":
+            from mapdiff.io.parsing.numbers import refuse_grouped_thousands
+
             refuse_grouped_thousands(annotations.numbers, annotations.place)
     else:
         from mapdiff.io.python_values import read_value

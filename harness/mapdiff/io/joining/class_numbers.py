@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from mapdiff.io.joining.numberings import VOC_NAMES, has_ids, indices, key_of, n
 from mapdiff.io.names import CLASS_SPELLINGS, find_names
 
 
-@dataclass(frozen=True, eq=False)
-class Numbers:
+class Numbers(NamedTuple):
     """The detections' class numbers, and all that is known of the classes that they may mean."""
 
     labels: Annotations

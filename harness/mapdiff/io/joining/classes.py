@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,11 +26,10 @@ from mapdiff.io.names import AMBIGUOUS, CLASS_SPELLINGS, UNKNOWN, find_ids, find
 from mapdiff.io.options import Options, cannot_apply
 
 _ALONG_A_LIST = ("from0", "from1", "coco91")
-_PLACEHOLDER = re.compile(r"(class|label|category|cls|item)?[\s_-]*\d+", re.IGNORECASE)
+_PLACEHOLDER = r"(?i)(class|label|category|cls|item)?[\s_-]*\d+"
 
 
-@dataclass(frozen=True, eq=False)
-class ClassJoin:
+class ClassJoin(NamedTuple):
     labels: Annotations  # with any classes that only the detections have, if its list is open
     class_of: Ints  # for each of the detections' classes; -1 if its detections are left out
     how: str  # the value of --classes
@@ -67,7 +67,7 @@ def join_classes(
             listed = dict(enumerate(names or []))
             newcomers = [Category(i, listed.get(i)) for i in indices(join.how, join.numbers)]
     if not (join.stop or options.as_is):
-        join = replace(join, stop=_if_none_is_known(join, detections, counts))
+        join = join._replace(stop=_if_none_is_known(join, detections, counts))
     return _with_unknown_settled(join, detections, counts, newcomers)
 
 
@@ -105,7 +105,7 @@ def _goes_by_name(
 
 
 def _are_real_names(names: Iterable[str | None]) -> bool:
-    return any(name and not _PLACEHOLDER.fullmatch(name) for name in names)
+    return any(name and not re.fullmatch(_PLACEHOLDER, name) for name in names)
 
 
 def _number(category: Category) -> Key:
@@ -125,7 +125,7 @@ def _by_name(
     wanted = [name or str(c.id) for name, c in zip(own_names, detections.classes, strict=True)]
     class_of = find_names(wanted, known, CLASS_SPELLINGS)
     stop = None if how else _if_spelled_two_ways(labels, wanted)
-    for index in np.flatnonzero(class_of == AMBIGUOUS):
+    for index in np.flatnonzero(class_of == AMBIGUOUS).tolist():
         class_of[index] = UNKNOWN if stop else _namesake(labels, detections, index, wanted[index])
     numbers = None if any(own_names) else list(map(_number, detections.classes)) or None
     return ClassJoin(labels, class_of, how or "names", how or "names", numbers, stop=stop)
@@ -240,9 +240,9 @@ def _with_unknown_settled(
 ) -> ClassJoin:
     """Classes that the labels lack are left out if the labels list theirs, and else are added."""
     labels, class_of = join.labels, np.maximum(join.class_of, UNKNOWN)
-    unknown = np.flatnonzero((class_of < 0) & (counts > 0))
-    if not len(unknown) or join.stop:
-        return replace(join, class_of=class_of)
+    unknown = np.flatnonzero((class_of < 0) & (counts > 0)).tolist()
+    if not unknown or join.stop:
+        return join._replace(class_of=class_of)
     if labels.lists_classes:
         names = examples(detections.classes[i].name or detections.classes[i].id for i in unknown)
         total = int(counts[unknown].sum())
@@ -251,4 +251,4 @@ def _with_unknown_settled(
     else:
         class_of[unknown] = len(labels.classes) + np.arange(len(unknown))
         labels = replace(labels, classes=[*labels.classes, *(newcomers[i] for i in unknown)])
-    return replace(join, labels=labels, class_of=class_of)
+    return join._replace(labels=labels, class_of=class_of)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,7 @@ from mapdiff.io.options import Options, cannot_apply
 _JOINS = "names, ids, ids+N, ids-N, from0, from1, order+N or order-N"
 
 
-@dataclass(frozen=True, eq=False)
-class ImageJoin:
+class ImageJoin(NamedTuple):
     labels: Annotations  # with the images that count, background included
     image_of: Ints  # for each of the detections' images; negative if its detections are left out
     how: str  # the value of --join-images
@@ -190,12 +190,12 @@ def _with_unknown_settled(join: ImageJoin, detections: Annotations, options: Opt
     """
     labels, skips = join.labels, options.skip_unknown_images
     adds = options.background_images or not (labels.lists_images or skips)
-    join = replace(join, adds_background=adds)
+    join = join._replace(adds_background=adds)
     if (join.image_of >= 0).all():
         return join
     used = _used(detections)
-    unknown = np.flatnonzero((join.image_of < 0) & used)
-    if not len(unknown):
+    unknown = np.flatnonzero((join.image_of < 0) & used).tolist()
+    if not unknown:
         return join
     names = examples(title(detections.images[index]) for index in unknown[:4])
     which = f"{counted(len(unknown), 'image')} ({names})"
@@ -209,10 +209,10 @@ def _with_unknown_settled(join: ImageJoin, detections: Annotations, options: Opt
         labels = labels.with_finding(
             "background-images", f"{message} Their detections are false positives.", len(unknown)
         )
-        return replace(join, labels=labels, image_of=image_of)
+        return join._replace(labels=labels, image_of=image_of)
     if skips or options.as_is:
         message = f"Left out: the detections on {which} that the labels lack."
-        return replace(join, labels=labels.with_finding("image-unknown", message, len(unknown)))
+        return join._replace(labels=labels.with_finding("image-unknown", message, len(unknown)))
 
     message = (
         f"{detections.source} has detections on {which} that {labels.source} does not have"
@@ -224,7 +224,7 @@ def _with_unknown_settled(join: ImageJoin, detections: Annotations, options: Opt
             message += " If those images have no objects, their detections are false positives."
             choices.append(["--background-images"])
         choices.append(["--skip-unknown-images"])
-    return replace(join, stop=InputError("image-unknown", message, choices=choices))
+    return join._replace(stop=InputError("image-unknown", message, choices=choices))
 
 
 def _with_listed(labels: Annotations, listed: list[Image], file: str) -> tuple[Annotations, Flags]:
@@ -261,4 +261,4 @@ def _within_split(
             "split", f"{detections.source} is on none of the images that {file} lists."
         )
     labels = labels.with_finding("split", message, outside)
-    return replace(join, labels=labels, image_of=image_of, adds_background=False)
+    return join._replace(labels=labels, image_of=image_of, adds_background=False)

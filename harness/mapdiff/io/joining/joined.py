@@ -14,7 +14,6 @@ from mapdiff.io.joining.assemble import assemble, with_classes
 from mapdiff.io.joining.classes import ClassJoin, join_classes
 from mapdiff.io.joining.images import ImageJoin, join_images
 from mapdiff.io.joining.label_classes import with_label_classes, with_sole_class
-from mapdiff.io.joining.layouts import settle_layouts
 from mapdiff.io.joining.stated import (
     with_background_sizes,
     with_stated_boxes,
@@ -64,7 +63,10 @@ def join(labels: Annotations, detections: Annotations, options: Options) -> Join
 
     images = join_images(labels, detections, options)
     labels, detections = without_pixels(with_background_sizes(images.labels, options), detections)
-    labels, detections = settle_layouts(labels, detections, images.image_of)
+    if labels.open_layouts or detections.open_layouts or detections.other_score_column:
+        from mapdiff.io.joining.layouts import settle_layouts
+
+        labels, detections = settle_layouts(labels, detections, images.image_of)
     unclassed = assemble(labels, detections, images.image_of)
     classes = join_classes(labels, detections, unclassed, options, as_read[0])
     labels = classes.labels

@@ -41,8 +41,6 @@ def settle_layouts(
     Raises:
         InputError: Several readings remain, and they give different overlaps.
     """
-    if not (labels.open_layouts or detections.open_layouts or detections.other_score_column):
-        return labels, detections
     sizes = np.append(images_of(labels).size, [[np.inf], [np.inf]], axis=1)
     label_versions = _versions(labels, sizes[:, labels.image], is_labels=True)
     detection_sizes = sizes[:, np.append(np.maximum(image_of, -1), -1)[detections.image]]
@@ -110,7 +108,7 @@ def _must_be_corners(numbers: Floats) -> bool:
     by_chance = float(np.sum(1 - share_above[0] * share_above[1]))
     if not failures:
         return by_chance >= min(7, 0.2 * count)
-    return failures <= min(0.02 * count, by_chance / 20)
+    return bool(failures <= min(0.02 * count, by_chance / 20))
 
 
 def _trials(
@@ -153,7 +151,8 @@ def _ask(trials: list[_Trial]) -> InputError:
     labels_vary = len({trial.labels.box_format for trial in trials}) > 1
     layouts_vary = len({trial.detections.box_format.layout for trial in trials}) > 1
     columns_vary = len({trial.detections.score_column for trial in trials}) > 1
-    choices, layouts = [], {}
+    choices = []
+    layouts: dict[str, None] = {}
     for labels, detections, _ in trials:
         words = []
         if layouts_vary or columns_vary:

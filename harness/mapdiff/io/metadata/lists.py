@@ -10,6 +10,8 @@ from mapdiff.io.annotations import Image, image_called
 from mapdiff.io.options import Options, PathName
 from mapdiff.io.parsing.files import read_text
 
+# The `split` of stand-in detections that only carry the images of `--split FILE`.
+LISTED = "<listed>"
 Name = TypeVar("Name", bound=str | int)
 
 

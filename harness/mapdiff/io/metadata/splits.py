@@ -6,11 +6,10 @@ import numpy as np
 
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.io.annotations import Annotations, Image
+from mapdiff.io.metadata.lists import LISTED
 from mapdiff.io.names import UNKNOWN, find_images
 from mapdiff.io.options import Options
 
-# The `split` of stand-in detections that only carry the images of `--split FILE`.
-LISTED = "<listed>"
 _VALIDATION = ("val", "valid", "validation")
 Splits = Mapping[str, Sequence[str]]
 
@@ -29,7 +28,7 @@ def choose_split(
         return None
     # Lists that hold the same images are one reading.
     distinct = {frozenset(splits[name]): name for name in sorted(splits, key=_preference)[::-1]}
-    if detections is not None and detections.split in splits:
+    if detections is not None and detections.split and detections.split in splits:
         distinct[frozenset(splits[detections.split])] = detections.split
     return _holding({name: splits[name] for name in distinct.values()}, source, detections)
 

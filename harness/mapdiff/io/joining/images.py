@@ -45,8 +45,8 @@ def join_images(labels: Annotations, detections: Annotations, options: Options) 
         _refuse_ambiguous(join, detections)
     if not listed:
         return _with_unknown_settled(join, detections, options)
-    if labels.lists_images:
-        join = _with_unknown_settled(join, detections, replace(options, background_images=False))
+    if labels.lists_images and not options.background_images:
+        join = _with_unknown_settled(join, detections, options)
     return _within_split(join, detections, in_split, str(options.split))
 
 

@@ -1,138 +1,141 @@
-"""The stages in order, each remembered under the conventions that it depends on.
+"""One data set under many protocols, sharing their work."""
 
-A stage is shown only those conventions. So protocols that agree on them share its work, and a stage
-cannot come to depend on another convention unnoticed.
-"""
+from collections.abc import Iterable, Sequence
+from copy import copy
+from functools import cached_property, partial
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from collections.abc import Callable, Hashable
-from functools import cached_property, partial, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from mapdiff.data.arrays import Flags, Ints
+from mapdiff.data.dataset import Dataset
+from mapdiff.matching.conditions import images_within
+from mapdiff.matching.cuts import after_cuts
+from mapdiff.matching.facts import Facts
+from mapdiff.matching.pipeline import Pipeline
+from mapdiff.matching.table import MatchTable, TableRows, merge
+from mapdiff.metrics.catalogue import headline_of, metrics_of
+from mapdiff.metrics.curves import Curves
+from mapdiff.metrics.metric import Measurement, Metric
+from mapdiff.metrics.plan import Matching, Wanted, curves_of, measure_all, plan
+from mapdiff.parallel import available_workers
+from mapdiff.protocols.protocol import Protocol
 
-import numpy as np
-
-from mapdiff.data.arrays import Ints
-from mapdiff.data.dataset import Dataset, Detections, Objects
-from mapdiff.matching.inert import Facts
-from mapdiff.matching.lanes import lanes_of
-from mapdiff.matching.pairs import Pairs, find_pairs
-from mapdiff.matching.prepare import prepare_detections, prepare_objects
-from mapdiff.matching.ranking import RankedVerdicts, Ranking, in_ranked_order, rank_detections
-from mapdiff.matching.select import Queue, cap_of, line_up, select
-from mapdiff.matching.shard import Shard, split_images
-from mapdiff.matching.verdicts import Verdicts, concatenate, judge
-from mapdiff.metrics.curves import Curves, build_curves
-from mapdiff.parallel import available_workers, run_all
-from mapdiff.protocols.protocol import MEASURES, Protocol
-
-DETECTIONS = ("rounding",)
-RANKING = (*DETECTIONS, "score_tie", "ids")
-OBJECTS = ("crowd", "difficult", "ids", "degenerate", "duplicates")
-SELECTION = (*DETECTIONS, *OBJECTS, "judged", "cap", "cap_per")
-PAIRS = (*SELECTION, *MEASURES)
-VERDICTS = (*PAIRS, "iou", "class_iou", "grid", "passes", "match", "iou_tie", "ignore")
-RANKED = (*VERDICTS, *RANKING)
-CURVES = (*RANKED, "min_score")
-
-Rest = ParamSpec("Rest")
-Value = TypeVar("Value")
-Stage = Callable[Concatenate["Evaluation", Protocol, Rest], Value]
-Sizes = tuple[str, ...]
-ANY_SIZE = ("",)
-
-
-def stage(conventions: tuple[str, ...]) -> Callable[[Stage[Rest, Value]], Stage[Rest, Value]]:
-    def decorate(compute: Any) -> Any:
-        @wraps(compute)
-        def remembered(evaluation: "Evaluation", protocol: Protocol, *rest: Hashable) -> Any:
-            values = {name: getattr(protocol, name) for name in conventions}
-            key = (compute.__name__, *values.values(), *rest)
-            if key not in evaluation.memory:
-                evaluation.memory[key] = compute(evaluation, Protocol(**values), *rest)
-            return evaluation.memory[key]
-
-        return remembered
-
-    return decorate
+# All that some images contribute to one protocol's metrics, without their boxes.
+MatchedImages = dict[Matching, TableRows]
 
 
 class Evaluation:
-    """Takes one data set to its curves, under any number of protocols."""
+    """Matches and measures one data set. Use `evaluation_of`, so that all verbs share one.
+
+    Wherever a method takes `images`, it is a flag for each image, and the result is that of scoring
+    those alone. Nothing is matched again for it.
+    """
 
     def __init__(self, data: Dataset, workers: int | None = None) -> None:
-        workers = workers or available_workers()
         self.data = data
-        self.image_ranges = split_images(data, workers)
-        self.workers = workers if len(data.detections) >= 1 << 15 else 1
-        self.memory: dict[tuple[Hashable, ...], Any] = {}
+        self._pipeline = Pipeline(data, workers or available_workers())
+        self.workers = self._pipeline.workers
 
     @cached_property
     def facts(self) -> Facts:
         return Facts(self.data)
 
-    def forget_curves(self) -> None:
-        """For a walk through many protocols: curves are large, and quick to build again."""
-        for key in [key for key in self.memory if key[0] in ("verdicts", "curves")]:
-            del self.memory[key]
+    def matches(
+        self, protocol: Protocol, metric: Metric | None = None, images: Flags | None = None
+    ) -> MatchTable:
+        """The table that a metric reads. Without one it is the headline's, whose subset is first."""
+        metric = metric or headline_of(protocol)
+        return self._table(images, plan(protocol, [metric])[metric])
 
-    @stage(OBJECTS)
-    def objects(self, protocol: Protocol) -> tuple[Objects, Ints]:
-        return prepare_objects(self.data, protocol)
+    def curves(
+        self, protocol: Protocol, metric: Metric | None = None, images: Flags | None = None
+    ) -> Curves:
+        """The curves that a metric, by default the headline, is measured on."""
+        metric = metric or headline_of(protocol)
+        return curves_of(self.matches(protocol, metric, images), metric.subset)
 
-    @stage(DETECTIONS)
-    def detections(self, protocol: Protocol) -> Detections:
-        return prepare_detections(self.data, protocol)
+    def measure(
+        self, protocol: Protocol, metric: Metric | None = None, images: Flags | None = None
+    ) -> Measurement:
+        """One metric, by default the headline."""
+        metric = metric or headline_of(protocol)
+        return self.measure_all(protocol, [metric], images)[metric.name]
 
-    def shard(self, protocol: Protocol, images: range) -> Shard:
-        objects, detections = self.objects(protocol)[0], self.detections(protocol)
-        return Shard(self.data, objects[objects.span(images)], detections[detections.span(images)])
+    def measure_all(
+        self,
+        protocol: Protocol,
+        metrics: Iterable[Metric] | None = None,
+        images: Flags | None = None,
+    ) -> dict[str, Measurement]:
+        """Several metrics by name, by default all that the protocol reports."""
+        metrics = metrics_of(protocol) if metrics is None else metrics
+        workers = self.workers if images is None else 1
+        return measure_all(partial(self._table, images), protocol, metrics, workers)
 
-    @stage(DETECTIONS)
-    def queue(self, protocol: Protocol, images: range) -> Queue:
-        detections = self.detections(protocol)
-        return line_up(self.data, detections[detections.span(images)])
+    def matched_images(
+        self,
+        protocol: Protocol,
+        metrics: Iterable[Metric] | None = None,
+        images: Flags | None = None,
+    ) -> MatchedImages:
+        """For a data set that is one shard of a larger one. `measure_merged` takes the result."""
+        wanted = plan(protocol, metrics_of(protocol) if metrics is None else metrics)
+        shard = {}
+        for matching in dict.fromkeys(each.matching for each in wanted.values()):
+            table = self._pipeline.table(*matching)
+            shard[matching] = (table if images is None else table.of_images(images)).rows()
+        return shard
 
-    @stage(SELECTION)
-    def selection(self, protocol: Protocol, images: range) -> Queue:
-        objects, dropped_images = self.objects(protocol)
-        shard, queue = self.shard(protocol, images), self.queue(protocol, images)
-        return select(shard, queue, protocol, cap_of(protocol, objects), dropped_images)
+    def _table(self, images: Flags | None, wanted: Wanted) -> MatchTable:
+        protocol, subsets = wanted.matching
+        if (
+            self.data.geometry != "box"
+        ):  # shapes are slow to compare, so it pays to look for sharing
+            protocol = self.facts.simplest(protocol)
+        return _finished(self._pipeline.table(protocol, subsets), wanted, images)
 
-    @stage(PAIRS)
-    def pairs(self, protocol: Protocol, images: range, least: float) -> Pairs:
-        shard, queue = self.shard(protocol, images), self.selection(protocol, images)
-        return find_pairs(shard, queue, protocol, least)
 
-    def shard_verdicts(self, protocol: Protocol, images: range, sizes: Sizes) -> Verdicts:
-        shard, queue = self.shard(protocol, images), self.selection(protocol, images)
-        lanes = lanes_of(self.data, protocol, sizes)
-        pairs = self.pairs(protocol, images, lanes.least)
-        return judge(shard, queue, pairs, protocol, lanes)
+def _finished(table: MatchTable, wanted: Wanted, images: Flags | None = None) -> MatchTable:
+    if wanted.images:
+        inside = images_within(table.data.images, wanted.images)
+        images = inside if images is None else images & inside
+    if images is not None:
+        table = table.of_images(images)
+    return after_cuts(table, wanted.protocol)
 
-    @stage(RANKING)
-    def ranking(self, protocol: Protocol) -> Ranking:
-        return rank_detections(self.data, self.detections(protocol), protocol)
 
-    @stage(RANKED)
-    def ranked(self, protocol: Protocol, sizes: Sizes) -> tuple[RankedVerdicts, Ints]:
-        self.shard(protocol, range(0))  # prepares the data once, before the threads need it
-        tasks: list[Callable[[], Any]] = [partial(self.ranking, protocol)]
-        tasks += [partial(self.shard_verdicts, protocol, span, sizes) for span in self.image_ranges]
-        ranking, *parts = run_all(tasks, self.workers)
-        verdicts = concatenate(parts)
-        return in_ranked_order(verdicts, ranking), verdicts.counted
+def measure_merged(
+    data: Dataset,
+    protocol: Protocol,
+    shards: Sequence[MatchedImages],
+    places: Sequence[Ints],
+    metrics: Iterable[Metric] | None = None,
+) -> dict[str, Measurement]:
+    """The metrics of a data set whose images were matched in shards.
 
-    @stage(CURVES)
-    def verdicts(self, protocol: Protocol, sizes: Sizes) -> tuple[RankedVerdicts, Ints]:
-        """Each detection's verdicts, and the size ranges in which each object counts."""
-        verdicts, counted = self.ranked(protocol, sizes)
-        return verdicts if protocol.min_score is None else verdicts.above(
-            protocol.min_score
-        ), counted
+    Args:
+        data: The images and classes of the whole. Its own boxes are not used.
+        protocol: The one that was given to `matched_images`.
+        shards: What that returned for each shard. There must be at least one.
+        places: For each shard, where each of its images stands in `data`, or -1 to leave it out.
+        metrics: Those that were given to `matched_images`.
+    """
+    tables = {
+        matching: merge(data, *matching, [shard[matching] for shard in shards], places)
+        for matching in shards[0]
+    }
+    metrics = metrics_of(protocol) if metrics is None else metrics
+    return measure_all(lambda wanted: _finished(tables[wanted.matching], wanted), protocol, metrics)
 
-    @stage(CURVES)
-    def curves(self, protocol: Protocol, sizes: Sizes, size: int) -> Curves:
-        """The curves of `sizes[size]`. The size ranges in `sizes` are matched together."""
-        verdicts, counted = self.verdicts(protocol, sizes)
-        label = self.objects(protocol)[0].label[(counted & (1 << size)) != 0]
-        objects = np.bincount(label, minlength=len(self.data.classes))
-        return build_curves(verdicts, objects, size, len(protocol.iou))
+
+# An evaluation works on a shallow copy of its data set, so that it does not keep the original alive.
+_BY_DATASET: WeakKeyDictionary[Dataset, Evaluation] = WeakKeyDictionary()
+_BY_COPY: WeakValueDictionary[int, Evaluation] = WeakValueDictionary()
+
+
+def evaluation_of(data: Dataset) -> Evaluation:
+    """The one Evaluation of this data set. It and its matches are freed with the data set."""
+    evaluation = _BY_DATASET.get(data) or _BY_COPY.get(id(data))
+    if evaluation is None:
+        evaluation = _BY_DATASET[data] = Evaluation(copy(data))
+        _BY_COPY[id(evaluation.data)] = evaluation
+    return evaluation

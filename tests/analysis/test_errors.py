@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from tests.core.test_against_oracle import mixtures
+from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.data.boxes import Boxes

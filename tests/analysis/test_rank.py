@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.core.test_against_oracle import mixtures
+from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.cli.rank import model_names
@@ -13,8 +13,8 @@ from mapdiff.divergence.scene import FEATURES, SQUARE, Detection, Object
 from mapdiff.divergence.strategies import scenes
 from mapdiff.evaluation import Evaluation
 from mapdiff.metrics.backends import find_backend
-from mapdiff.metrics.metrics import by_threshold
 from mapdiff.metrics.resample import Resampler
+from mapdiff.transitional import by_threshold
 from tests.support import as_is, case
 
 

@@ -6,7 +6,8 @@ import pytest
 import mapdiff
 from mapdiff.divergence.blame import values_of
 from mapdiff.protocols.presets import TEN
-from mapdiff.protocols.protocol import CONVENTIONS, Cap, Protocol
+from mapdiff.protocols.protocol import CONVENTIONS, Protocol
+from mapdiff.protocols.values import Cap
 from tests.divergence import black_boxes
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import mapdiff
 from mapdiff.evaluation import Evaluation
-from mapdiff.matching.matches import all_pairs
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.tools import pycocotools
+from mapdiff.transitional import all_pairs
 from tests.geometry.samples import sample
 from tests.support import assert_close
 

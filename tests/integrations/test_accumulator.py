@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.core.test_against_oracle import mixtures
+from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.divergence.strategies import scenes

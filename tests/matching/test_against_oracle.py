@@ -14,8 +14,9 @@ from mapdiff.matching import matcher, pairs, shard
 from mapdiff.metrics.backends import BUILT_IN
 from mapdiff.protocols import resolve
 from mapdiff.protocols.presets import DEFAULTS, TEN
-from mapdiff.protocols.protocol import CONVENTIONS, Cap, Protocol
-from mapdiff.protocols.signature import choices, stepped
+from mapdiff.protocols.protocol import CONVENTIONS, Protocol
+from mapdiff.protocols.signature import choices
+from mapdiff.protocols.values import Cap, stepped
 from tests import oracle
 from tests.support import CASES, as_is, assert_close, case
 

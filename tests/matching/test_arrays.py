@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mapdiff.data.arrays import sort_best_first
+from mapdiff.matching.detections import _as_printed as as_printed
 from mapdiff.matching.matcher import UNLIMITED, grant
-from mapdiff.matching.prepare import as_printed
 
 values = st.floats(-1e15, 1e15) | st.sampled_from([0.0, -0.0, 0.5, np.nextafter(0.5, 1), 1e-300])
 

@@ -1,12 +1,13 @@
 import pytest
 from hypothesis import given
-from tests.core.test_against_oracle import mixtures
+from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.protocols import resolve
 from mapdiff.protocols.presets import DEFAULTS
-from mapdiff.protocols.protocol import CONVENTIONS, SHAPE_MEASURES
+from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.protocols.signature import signature, spell
+from mapdiff.transitional import SHAPE_MEASURES
 from tests.support import CASES, as_is, assert_close, case, codes
 
 

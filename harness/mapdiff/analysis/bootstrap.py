@@ -10,11 +10,12 @@ from mapdiff.analysis.evaluate import Result
 from mapdiff.data.arrays import Floats, Ints
 from mapdiff.evaluation import Evaluation
 from mapdiff.metrics.backends import find_backend
-from mapdiff.metrics.metrics import by_threshold
+from mapdiff.metrics.catalogue import headline_of
 from mapdiff.metrics.resample import Resampler
 from mapdiff.parallel import run_all
 from mapdiff.progress import track
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.transitional import by_threshold
 
 RESAMPLES = 1000
 BATCH = 20
@@ -63,7 +64,10 @@ def resample(
     slots = [
         np.array([slot[key] for key in image_keys(evaluation)], int) for evaluation in evaluations
     ]
-    resamplers = [Resampler(evaluation, protocol) for evaluation in evaluations]
+    resamplers = [
+        Resampler(evaluation.matches(protocol), headline_of(protocol).subset)
+        for evaluation in evaluations
+    ]
     backend, rng = find_backend(protocol.backend), np.random.default_rng(seed)
 
     def score(copies: Ints) -> list[Floats]:

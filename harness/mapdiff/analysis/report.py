@@ -20,23 +20,21 @@ from mapdiff.analysis.errors.operating import (
     calibration_of,
     operating_points_with,
 )
-from mapdiff.analysis.evaluate import Result, ap_by_threshold, score
+from mapdiff.analysis.evaluate import Result, score
 from mapdiff.analysis.explain.explain import Explanation, explain_with
 from mapdiff.analysis.shown import Shown
 from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.doctor.notes import notes_on
-from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.evaluation import Evaluation
 from mapdiff.io.writing import write_files
-from mapdiff.matching.matches import at_lowest_threshold
-from mapdiff.metrics.backends import by_class
 from mapdiff.metrics.curves import Curves
-from mapdiff.metrics.metrics import mean_over_classes
 from mapdiff.progress import track
 from mapdiff.protocols import Spec, resolve_all
 from mapdiff.protocols.presets import TEN
 from mapdiff.render.document import Cell, Document, Findings, Items, Table
+from mapdiff.transitional import ap_by_threshold, at_lowest_threshold, by_class, mean_over_classes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,7 +124,7 @@ def report(
     gap = comparison.widest_gap()
     explanation = gap and explain_with(evaluation, gap[0].named, gap[1].named, gap[2])
     next(steps)
-    curves = evaluation.curves(at_lowest_threshold(lead), ANY_SIZE, 0)
+    curves = evaluation.curves(at_lowest_threshold(lead))
     classes = class_table(evaluation, results[0], curves, operating)
     next(steps)
     sizes = by_class(evaluation, replace(lead, extras=("sizes",)))

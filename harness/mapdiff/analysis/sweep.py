@@ -8,11 +8,10 @@ from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.evaluation import Evaluation
-from mapdiff.metrics.backends import headline_value
-from mapdiff.metrics.names import headline
 from mapdiff.progress import track
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.signature import signature
+from mapdiff.transitional import headline, headline_value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,5 +79,4 @@ def sweep_over(
                     for floor in floors
                 ]
             )
-            evaluation.forget_curves()
     return Sweep(rows, list(datasets), floors, values, data.findings)

@@ -159,7 +159,7 @@ resample_options = all_of(
 def resolved(protocols: Sequence[str], class_iou: Sequence[str] = ()) -> "list[Named]":
     """Commands call this first, so that a typo shows before a long read."""
     from mapdiff.protocols import defaults, resolve
-    from mapdiff.protocols.protocol import class_key
+    from mapdiff.protocols.values import class_key
 
     pairs = [item.rpartition("=") for item in class_iou]
     override = ",class_iou=" + "+".join(

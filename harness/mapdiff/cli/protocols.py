@@ -14,10 +14,9 @@ from mapdiff.cli.options import emit, format_options
 def protocols(names: tuple[str, ...], conventions: bool, form: str | None) -> None:
     """List the presets, or set the conventions of the protocols P side by side."""
     from mapdiff.protocols import Named, resolve
-    from mapdiff.protocols.catalogue import preset_names
-    from mapdiff.protocols.presets import TOOLS
+    from mapdiff.protocols.catalogue import TOOLS, preset_names
     from mapdiff.protocols.protocol import CONVENTIONS
-    from mapdiff.protocols.signature import accepted, signature, spell
+    from mapdiff.protocols.signature import signature, spell
     from mapdiff.render import catalogue
 
     def entry(named: Named) -> dict[str, Any]:
@@ -32,8 +31,13 @@ def protocols(names: tuple[str, ...], conventions: bool, form: str | None) -> No
 
     if conventions:
         meanings = [
-            {"name": name, "values": accepted(name), "about": field.metadata["about"]}
-            for name, field in CONVENTIONS.items()
+            {
+                "name": name,
+                "values": convention.kind.accepted,
+                "about": convention.about,
+                "cause": convention.cause,
+            }
+            for name, convention in CONVENTIONS.items()
         ]
         emit(form, catalogue.conventions_document, lambda: {"conventions": meanings})
         return

@@ -1,6 +1,6 @@
 """Ground truth and detections as immutable columns, on one dense numbering of images and classes."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
@@ -119,6 +119,29 @@ class Dataset:
         """One number for each image and class: matching never crosses groups."""
         return rows.image * len(self.classes) + rows.label
 
+    def subset(
+        self, images: Iterable[Any] | None = None, classes: Iterable[Any] | None = None
+    ) -> "Dataset":
+        """The same data with only some images or classes, as pycocotools' `imgIds` and `catIds` give.
+
+        Args:
+            images: File names, stems or ids; or a boolean for each image. By default, all.
+            classes: Names or ids; or a boolean for each class. By default, all.
+
+        Returns:
+            A new Dataset, with a finding that says what was left out.
+
+        Raises:
+            InputError: A name is unknown, or nothing is left.
+
+        Example:
+            >>> len(load(*demo_files()).subset(classes=["car", "bus"]).classes)
+            2
+        """
+        from mapdiff.data.subset import subset
+
+        return subset(self, images=images, classes=classes)
+
     def __str__(self) -> str:
         parts: dict[str, Sized] = {
             "image": self.images,
@@ -127,7 +150,7 @@ class Dataset:
             "detection": self.detections,
         }
         counts = ", ".join(counted(len(part), noun) for noun, part in parts.items())
-        return counts + f", as {PLURALS[self.geometry]}" * (self.geometry != "box")
+        return counts if self.geometry == "box" else f"{counts}, as {PLURALS[self.geometry]}"
 
     def __repr__(self) -> str:
         return f"<Dataset: {self}>"

@@ -9,8 +9,10 @@ from mapdiff.divergence.observation import Observation, observe
 from mapdiff.divergence.probes import all_probes
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.metrics.backends import BUILT_IN
-from mapdiff.protocols.protocol import CONVENTIONS, SHAPE_MEASURES, Cap, Protocol
+from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 from mapdiff.protocols.signature import choices, differences, spell
+from mapdiff.protocols.values import Cap
+from mapdiff.transitional import SHAPE_MEASURES
 
 USUAL: dict[str, list[Any]] = {
     "backend": list(BUILT_IN),

@@ -15,11 +15,11 @@ from mapdiff.divergence.observation import Observation, is_plain_ap, observe
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.divergence.search import Stop, explore
 from mapdiff.divergence.shrink import shrink
-from mapdiff.metrics.names import headline, threshold_of
 from mapdiff.protocols import Named, all_presets
 from mapdiff.protocols.presets import TEN
 from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 from mapdiff.protocols.signature import differences, overrides, signature, spell
+from mapdiff.transitional import headline, threshold_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,8 +9,9 @@ from mapdiff.divergence.blame import neighbours, values_of
 from mapdiff.divergence.observation import Observation
 from mapdiff.divergence.probes import buried, probes, scored
 from mapdiff.divergence.scene import Scene
-from mapdiff.protocols.protocol import Cap, Protocol
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import differences
+from mapdiff.protocols.values import Cap
 
 Observe = Callable[[Scene], Observation | None]
 

@@ -10,10 +10,11 @@ from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.scene import Scene
 from mapdiff.evaluation import Evaluation
 from mapdiff.loading import load
-from mapdiff.metrics.names import threshold_of
+from mapdiff.matching.overlaps import overlaps
 from mapdiff.protocols import Named
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.reference import ToolFailed
+from mapdiff.transitional import threshold_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +46,17 @@ class Observation:
 
     def hinges_on(self, protocol: Protocol) -> set[str]:
         """Conventions that a tool may leave to its sort or its caller, and that this scene feels."""
-        detections = self.evaluation.detections(protocol)
-        images = self.evaluation.image_ranges[0]
-        pairs = self.evaluation.pairs(protocol, images, protocol.iou[0] * 0.999)
-        overlaps = np.sort(pairs.detection * 2 + pairs.overlap)
+        data = self.evaluation.data
+        detections = self.evaluation.matches(protocol).detections
+        everything = np.arange(len(data.detections)), np.arange(len(data.objects))
+        pairs = overlaps(data, protocol, *everything, protocol.iou[0] * 0.999)
+        same_class = data.detections.label[pairs.detection] == data.objects.label[pairs.object]
+        pairs = pairs[np.flatnonzero(same_class)]
+        ious = np.sort(pairs.detection * 2 + pairs.overlap)
         on_threshold = (np.abs(pairs.overlap[:, None] - protocol.iou) < 1e-5).any()
         felt = {
             "score_tie": len(np.unique(detections.score.astype(np.float32))) < len(detections),
-            "iou_tie": (np.diff(overlaps) < 1e-6).any(),
+            "iou_tie": (np.diff(ious) < 1e-6).any(),
             "arithmetic": on_threshold and not self.scene.is_exact,
         }
         return {name for name in felt if felt[name]}

@@ -9,12 +9,12 @@ import numpy as np
 from mapdiff.data.arrays import run_starts
 from mapdiff.data.messages import Finding, counted, examples, in_points
 from mapdiff.doctor.quirks import quirks_of
-from mapdiff.evaluation import ANY_SIZE, Evaluation
-from mapdiff.matching.select import cap_of
-from mapdiff.metrics.backends import headline_value
-from mapdiff.metrics.names import headline
+from mapdiff.evaluation import Evaluation
+from mapdiff.matching.cuts import cap_in_force
+from mapdiff.matching.status import Reason
 from mapdiff.protocols import Named
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.transitional import by_detection, headline, headline_value
 
 USUAL_FLOOR = 0.05  # detectors are evaluated at floors up to this
 SCORES_SAMPLED = 20_000
@@ -92,7 +92,7 @@ def coverage(evaluation: Evaluation, rows: list[Named]) -> Iterator[Note]:
     for row in rows:
         if over := over_the_cap(evaluation, row.protocol):
             scope = "image" + " and class" * (row.protocol.cap_per == "class")
-            cap = cap_of(row.protocol, evaluation.objects(row.protocol)[0])
+            cap = cap_in_force(evaluation.matches(row.protocol), row.protocol)
             message = f"{row.name} keeps the best {cap} for each {scope}, which drops {counted(over, 'detection')}."
             yield Note(
                 "cap-reached",
@@ -114,21 +114,15 @@ def coverage(evaluation: Evaluation, rows: list[Named]) -> Iterator[Note]:
 
 
 def over_the_cap(evaluation: Evaluation, protocol: Protocol) -> int:
-    cap = cap_of(protocol, evaluation.objects(protocol)[0])
-    if cap is None or cap >= evaluation.facts.most_detections:
+    if protocol.cap is None:
         return 0
-    if protocol.cap_per == "image":
-        return int(np.maximum(np.bincount(evaluation.data.detections.image) - cap, 0).sum())
-    return sum(
-        int((evaluation.queue(protocol, images).rank >= cap).sum())
-        for images in evaluation.image_ranges
-    )
+    return int(np.count_nonzero(evaluation.matches(protocol).detections.reason == Reason.OVER_CAP))
 
 
 def tie_range(evaluation: Evaluation, protocol: Protocol) -> float | None:
     """Among equal scores, the detections that are hits at the most thresholds go last, or first."""
     found = evaluation.data.detections
-    hit = evaluation.verdicts(protocol, ANY_SIZE)[0].by_detection(len(protocol.iou))[0]
+    hit = by_detection(evaluation, protocol)[0]
     level, nudge = np.unique(found.score, return_inverse=True)[1] + 1, np.log2(hit + 1) / 200
     datasets = (
         replace(evaluation.data, detections=replace(found, score=level + n))

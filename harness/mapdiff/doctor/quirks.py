@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 
 from mapdiff.data.messages import Finding, counted
-from mapdiff.evaluation import ANY_SIZE, Evaluation
-from mapdiff.matching.inert import Facts
-from mapdiff.matching.lanes import POSSIBLE_AREA
-from mapdiff.metrics.backends import headline_value
-from mapdiff.metrics.names import headline
+from mapdiff.evaluation import Evaluation
+from mapdiff.matching.annotations import POSSIBLE_AREA
+from mapdiff.matching.facts import Facts
 from mapdiff.protocols import Named
 from mapdiff.protocols.presets import PYCOCOTOOLS
-from mapdiff.protocols.protocol import Cap, Protocol
+from mapdiff.protocols.protocol import Protocol
+from mapdiff.protocols.values import Cap
+from mapdiff.transitional import headline, headline_value
 
 
 def quirks_of(evaluation: Evaluation, rows: list[Named]) -> Iterator[Finding]:
@@ -32,13 +32,13 @@ def failure_of(tool: str, evaluation: Evaluation, protocol: Protocol) -> str | N
     if tool == "pycocotools" and protocol.cap != Cap(100):
         return "prints an AP of -1 when the cap is not 100"
     if tool == "detectron2-voc12":
-        curves = evaluation.curves(protocol, ANY_SIZE, 0)
+        curves = evaluation.curves(protocol)
         if curves.ranked[curves.objects == 0].any():
             return "prints NaN, since a class has detections but no counted objects"
     if tool == "cartucho":
-        verdicts = evaluation.verdicts(protocol, ANY_SIZE)[0]
-        excused = verdicts.place[verdicts.excused != 0]
-        if np.isin(excused, verdicts.ranking.class_start).any():
+        table = evaluation.matches(protocol)
+        ignored = table.matches.detection[table.matches.ignored != 0]
+        if np.isin(table.ranking.place[ignored], table.ranking.class_start).any():
             return "divides by zero, since a class's best detection is on a difficult object"
     return None
 

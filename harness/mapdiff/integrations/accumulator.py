@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from mapdiff.analysis.compare import Comparison
-from mapdiff.analysis.evaluate import score
+from mapdiff.analysis.evaluate import Result
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError, counted
-from mapdiff.evaluation import Evaluation
+from mapdiff.evaluation import Evaluation, MatchedImages, measure_merged
 from mapdiff.io.annotations import Annotations, Category, Image, Key, concatenate
 from mapdiff.io.formats.coco import id_order
 from mapdiff.io.geometries import made_comparable, stated_geometry
 from mapdiff.io.joining.assemble import assemble
 from mapdiff.io.options import Options
 from mapdiff.io.python_values import read_images
-from mapdiff.matching.tally import Replay, Tally, tally_of
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.protocol import Protocol
 
@@ -28,17 +27,20 @@ WAITING_BOXES = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Some images, with a tally for each protocol."""
+    """Some images, matched under each protocol."""
 
     keys: Sequence[Key]
-    tallies: list[Tally]
+    first_image: int  # in the data that was matched
+    matched: list[MatchedImages]
 
 
 def part_of(
     data: Dataset, protocols: Sequence[Protocol], images: range, keys: Sequence[Key]
 ) -> Part:
     evaluation = Evaluation(data)
-    return Part(keys, [tally_of(evaluation, protocol, images) for protocol in protocols])
+    keep = None if len(images) == len(data.images) else np.isin(np.arange(len(data.images)), images)
+    matched = [evaluation.matched_images(protocol, images=keep) for protocol in protocols]
+    return Part(keys, images.start, matched)
 
 
 def comparison_of(
@@ -46,11 +48,17 @@ def comparison_of(
 ) -> Comparison:
     """`frame` has an image for each key. An image that several parts have counts once."""
     unplaced = {key: place for place, key in enumerate(keys)}
-    places = [np.array([unplaced.pop(key, -1) for key in part.keys], int) for part in parts]
+    places = [
+        np.array([-1] * part.first_image + [unplaced.pop(key, -1) for key in part.keys], int)
+        for part in parts
+    ]
     results = []
     for index, named in enumerate(rows):
-        tallies = [part.tallies[index] for part in parts]
-        results.append(score(Replay(frame, named.protocol, tallies, places), named))
+        shards = [part.matched[index] for part in parts]
+        measurements = measure_merged(frame, named.protocol, shards, places)
+        results.append(
+            Result(named, frame.classes, measurements, (*frame.findings, *named.findings))
+        )
     findings = [finding for result in results for finding in result.findings]
     if repeats := sum(len(part.keys) for part in parts) - len(keys):
         message = (

@@ -1,52 +1,66 @@
 """The few (detection, object) pairs that overlap enough to matter, found without trying all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mapdiff.data.arrays import Flags, Floats, Ints, blocks, offsets, quantise, ranges, sort_stably
+from mapdiff.data.dataset import Dataset, Detections, Objects
 from mapdiff.data.limits import OVERLAPPING_PAIRS
 from mapdiff.data.messages import InputError
 from mapdiff.matching.overlap import Edges, centre_window, edges_of, overlap
 from mapdiff.matching.select import Queue
-from mapdiff.matching.shard import Shard
 from mapdiff.protocols.protocol import Protocol
 
 PAIRS_PER_BLOCK = 1 << 16
-X_BITS = 12
+_X_BITS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """In order of object."""
+    """As they are found, they stand in order of object."""
 
-    detection: Ints  # place in the queue
-    object: Ints  # row in the shard
-    overlap: Floats
+    detection: Ints
+    object: Ints
+    overlap: Floats  # IoU, OKS, or for a crowd the share of the detection that it covers
 
-    def __getitem__(self, rows: Ints) -> "Pairs":
+    def __len__(self) -> int:
+        return len(self.detection)
+
+    def __getitem__(self, rows: Ints | slice) -> "Pairs":
         return Pairs(self.detection[rows], self.object[rows], self.overlap[rows])
 
+    @staticmethod
+    def joined(parts: Sequence["Pairs"]) -> "Pairs":
+        columns = zip(*((p.detection, p.object, p.overlap) for p in parts), strict=True)
+        return Pairs(*map(np.concatenate, columns))
 
-def find_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> Pairs:
-    """Pairs of one group whose overlap is at least `least`, which must be above 0."""
-    data, objects = shard.data, shard.objects
+
+class TooManyPairs(Exception):
+    """With the object at which the limit was passed."""
+
+
+def find_pairs(
+    data: Dataset,
+    objects: Objects,
+    detections: Detections,
+    queue: Queue,
+    protocol: Protocol,
+    least: float,
+) -> Pairs:
+    """Pairs of one image and class that overlap by `least` (above 0) or more.
+
+    Their `detection` is a place in the queue.
+    """
     try:
         if data.geometry != "box":
-            return shape_pairs(shard, queue, protocol, least)
-        found, truth = (
-            edges_of(rows, data.images, protocol) for rows in (shard.detections, objects)
-        )
+            return _shape_pairs(data, objects, detections, queue, protocol, least)
+        boxes, truth = (edges_of(rows, data.images, protocol) for rows in (detections, objects))
+        group = data.group(objects)
         return close_pairs(
-            found,
-            queue.group,
-            truth,
-            data.group(objects),
-            objects.crowd,
-            protocol,
-            least,
-            queue.row,
+            boxes, queue.group, truth, group, objects.crowd, protocol, least, queue.row
         )
     except TooManyPairs as error:
         image = data.images.names[objects.image[error.args[0]]]
@@ -56,32 +70,45 @@ def find_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> 
         ) from None
 
 
-def shape_pairs(shard: Shard, queue: Queue, protocol: Protocol, least: float) -> Pairs:
+def pairs_across_classes(
+    data: Dataset, objects: Objects, detections: Detections, protocol: Protocol, least: float
+) -> Pairs:
+    """Pairs of one image, whatever their classes. Their `detection` is a row of `detections`."""
+    rows = np.arange(len(detections))
+    one_class = replace(data, classes=("",))
+    unlabelled = replace(objects, label=np.zeros_like(objects.label))
+    queue = Queue(rows, detections.image, rows)
+    return find_pairs(one_class, unlabelled, detections, queue, protocol, least)
+
+
+def _shape_pairs(
+    data: Dataset,
+    objects: Objects,
+    detections: Detections,
+    queue: Queue,
+    protocol: Protocol,
+    least: float,
+) -> Pairs:
     """Boxes around the shapes rule out most pairs, and the shapes measure the rest."""
-    objects, detections = shard.objects, shard.detections
     assert objects.shapes and detections.shapes
     truth = objects.shapes.as_seen(protocol, objects.image, are_objects=True)
-    found = detections.shapes.as_seen(protocol, detections.image, are_objects=False)
+    shapes = detections.shapes.as_seen(protocol, detections.image, are_objects=False)
     own, other = (
-        Edges._make([*side.reach(protocol, least), np.ones(len(side.area))])
-        for side in (found, truth)
+        Edges._make([*side.reach(protocol, least), np.ones(len(rows))])
+        for side, rows in ((shapes, detections), (truth, objects))
     )
     # Taken for crowds, and with areas of 1, boxes overlap by the area that they share.
-    crowd, group = np.ones(len(objects), bool), shard.data.group(objects)
+    crowd, group = np.ones(len(objects), bool), data.group(objects)
     near = close_pairs(own, queue.group, other, group, crowd, Protocol(), 1e-12, queue.row)
-    value = found.overlap(
+    value = shapes.overlap(
         queue.row[near.detection], replace(objects, shapes=truth), near.object, protocol, least
     )
     return replace(near, overlap=value.astype(np.float64))[np.flatnonzero(value >= least)]
 
 
-class TooManyPairs(Exception):
-    """With the object at which the limit was passed."""
-
-
 def close_pairs(
-    found: Edges,
-    found_group: Ints,
+    boxes: Edges,
+    group: Ints,
     truth: Edges,
     truth_group: Ints,
     crowd: Flags,
@@ -89,16 +116,15 @@ def close_pairs(
     least: float,
     rows: Ints | None = None,
 ) -> Pairs:
-    """If only some `rows` of `found` take part, `found_group` and the result go by place in those."""
-    if not len(truth_group) or not len(found_group):
+    """Pairs of one group. If only some `rows` of `boxes` take part, `group` and the result go by those."""
+    if not len(truth_group) or not len(group):
         return Pairs(np.arange(0), np.arange(0), np.zeros(0))
-    rows = np.arange(len(found_group)) if rows is None else rows
-    centre = np.add(found.x1, found.x2, dtype=np.float64)[rows] / 2
-    by_x, start, count = candidates(
-        centre, found_group, centre_window(truth.x1, truth.x2, least, protocol), truth_group
-    )
-    top, bottom = centre_window(truth.y1, truth.y2, least, protocol)
-    middle = np.add(found.y1, found.y2, dtype=np.float64)[rows[by_x]] / 2
+    rows = np.arange(len(group)) if rows is None else rows
+    centre = np.add(boxes.x1, boxes.x2, dtype=np.float64)[rows] / 2
+    across = centre_window((truth.x1, truth.x2), (boxes.x1, boxes.x2), least, protocol)
+    by_x, start, count = _candidates(centre, group, across, truth_group)
+    top, bottom = centre_window((truth.y1, truth.y2), (boxes.y1, boxes.y2), least, protocol)
+    middle = np.add(boxes.y1, boxes.y2, dtype=np.float64)[rows[by_x]] / 2
 
     parts, total = [], 0
     for low, high in blocks(count, PAIRS_PER_BLOCK):
@@ -107,30 +133,30 @@ def close_pairs(
         y = middle.take(place)
         level = np.flatnonzero((top.take(obj) <= y) & (y <= bottom.take(obj)))
         obj, detection = obj.take(level), by_x.take(place.take(level))
-        value = overlap(found.take(rows[detection]), truth.take(obj), crowd[obj], protocol)
+        value = overlap(boxes.take(rows[detection]), truth.take(obj), crowd[obj], protocol)
         value = value.astype(np.float64, copy=False)
         close = np.flatnonzero(value >= least)
-        parts.append((detection[close], obj[close], value[close]))
+        parts.append(Pairs(detection[close], obj[close], value[close]))
         if (total := total + len(close)) > OVERLAPPING_PAIRS:
             raise TooManyPairs(low)
-    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+    return Pairs.joined(parts)
 
 
-def candidates(
-    centre: Floats, found_group: Ints, window: tuple[Floats, Floats], truth_group: Ints
+def _candidates(
+    centre: Floats, group: Ints, window: tuple[Floats, Floats], truth_group: Ints
 ) -> tuple[Ints, Ints, Ints]:
     """The detections in order of group and centre x, and each object's start and count in that order."""
     first, last = float(np.min(window)), float(np.max(window))
-    lowest = min(found_group.min(), truth_group.min())
-    groups = int(max(found_group.max(), truth_group.max()) - lowest + 1)
+    lowest = min(group.min(), truth_group.min())
+    groups = int(max(group.max(), truth_group.max()) - lowest + 1)
     # Where groups are few and crowded, a table of every key's place is quicker than a search.
     table_bits = (2 * len(centre) // groups).bit_length()
-    bits = table_bits if table_bits > 6 else X_BITS
+    bits = table_bits if table_bits > 6 else _X_BITS
 
     def key(group: Ints, x: Floats) -> Ints:
         return (group - lowest) << bits | quantise(np.clip(x, first, last), first, last, bits)
 
-    keys, by_x = sort_stably(key(found_group, centre))
+    keys, by_x = sort_stably(key(group, centre))
     place: Any = (
         offsets(np.bincount(keys, minlength=groups << bits)).take
         if table_bits > 6

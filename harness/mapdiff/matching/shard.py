@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mapdiff.data.dataset import Dataset, Detections, Objects
+from mapdiff.data.dataset import Dataset, Detections
+from mapdiff.matching.annotations import Annotations
 
 # Large enough to hide Python's share of each NumPy call, small enough to stay in cache.
 MOST_DETECTIONS = 1 << 17
@@ -15,7 +16,7 @@ FEWEST_DETECTIONS = 1 << 14
 @dataclass(frozen=True, eq=False)
 class Shard:
     data: Dataset  # the whole, for its images, classes and groups
-    objects: Objects
+    annotations: Annotations
     detections: Detections
 
 

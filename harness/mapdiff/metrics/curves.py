@@ -1,142 +1,156 @@
-"""Precision/recall curves: what the matcher's verdicts come to, and what an AP backend takes."""
+"""Precision/recall curves: what a MatchTable comes to, and what metrics and AP backends take."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mapdiff.data.arrays import Flags, Floats, Ints, offsets, run_starts
-from mapdiff.matching.ranking import RankedVerdicts
+
+if TYPE_CHECKING:
+    from mapdiff.metrics.tracing import Sample
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """One class at one threshold: a point for every ranked detection, best score first."""
+    """One class at one threshold: a point for every detection that counts, best score first.
+
+    Attributes:
+        score: Each detection's score.
+        hit: Whether each is a true positive.
+        objects: The number of objects to be found.
+        match: For each true positive, its row in the table's `matches`, if there is a table.
+        cuts: The scores at which the matching rule cuts the curve, if not the true positives' own.
+    """
 
     score: Floats
     hit: Flags
     objects: int
-    place: Ints  # in the ranking of all classes
+    match: Ints | None = None
+    cuts: Floats | None = None
 
     @cached_property
     def recall(self) -> Floats:
+        """After each detection."""
         return np.cumsum(self.hit) / self.objects
 
     @cached_property
     def precision(self) -> Floats:
+        """After each detection."""
         return np.cumsum(self.hit) / np.arange(1, len(self.hit) + 1)
+
+    def reordered(self, order: Ints) -> "Curve":
+        hit = self.hit[order]
+        match = None if self.match is None else self.match[np.cumsum(self.hit)[order][hit] - 1]
+        return replace(self, score=self.score[order], hit=hit, match=match)
+
+
+def pool(curves: Sequence[Curve]) -> Curve:
+    """One ranking of several classes' detections. Among equal scores, earlier curves come first."""
+    score = np.concatenate([np.zeros(0), *(curve.score for curve in curves)])
+    hit = np.concatenate([np.zeros(0, bool), *(curve.hit for curve in curves)])
+    cuts = [curve.cuts for curve in curves if curve.cuts is not None]
+    all_cuts = -np.sort(-np.concatenate(cuts)) if cuts else None
+    joined = Curve(score, hit, sum(c.objects for c in curves), _matches_of(curves), all_cuts)
+    return joined.reordered(np.argsort(-score, kind="stable"))
+
+
+def _matches_of(curves: Sequence[Curve]) -> Ints | None:
+    known = [curve.match for curve in curves if curve.match is not None]
+    return np.concatenate([np.arange(0), *known]) if len(known) == len(curves) else None
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Many curves, known by their hits alone. Curve `t * classes + c` is class c at threshold t."""
+    """Many curves, known by their true positives alone.
+
+    Curve `t * classes + c` is class c at threshold t. Columns "by TP" have a row for each true
+    positive, curve after curve.
+    """
 
     objects: Ints  # by curve
-    ranked: Ints  # by curve: hits and false positives
-    hits: Ints  # by curve
-    rank: Ints  # by hit, curve after curve: its rank on the curve, from 1
-    group_rank: Ints  # by hit: its rank among the detections of its image and class, from 0
+    ranked: Ints  # by curve: true and false positives
+    tp: Ints  # by curve: true positives
+    rank: Ints  # by TP: its rank on the curve, from 1
+    match: Ints | None  # by TP: its row in the table's `matches`
     in_full: Callable[[int], Curve]
+    sample: "Sample | None" = None  # what they were traced from
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)  # for what metrics share
 
-    def by_hit(self, values: Ints) -> Ints:
-        return np.repeat(values, self.hits)
+    @staticmethod
+    def of(curves: Sequence[Curve], sample: "Sample | None" = None) -> "Curves":
+        """From curves that are given point by point."""
+        return Curves(
+            objects=np.array([curve.objects for curve in curves], int),
+            ranked=np.array([len(curve.hit) for curve in curves], int),
+            tp=np.array([np.count_nonzero(curve.hit) for curve in curves], int),
+            rank=np.concatenate([np.arange(0), *(np.flatnonzero(c.hit) + 1 for c in curves)]),
+            match=_matches_of(curves),
+            in_full=curves.__getitem__,
+            sample=sample,
+        )
 
-    def total(self, by_hit: Floats | Flags) -> Floats:
-        """The sum over each curve's hits."""
-        totals, some = np.zeros(len(self.hits)), np.flatnonzero(self.hits)
-        totals[some] = np.add.reduceat(by_hit, offsets(self.hits)[some], dtype=np.float64)
+    def by_tp(self, by_curve: Any) -> Any:
+        return np.repeat(by_curve, self.tp)
+
+    def total(self, by_tp: Floats | Flags) -> Floats:
+        """The sum over each curve's true positives."""
+        totals, some = np.zeros(len(self.tp)), np.flatnonzero(self.tp)
+        totals[some] = np.add.reduceat(by_tp, offsets(self.tp)[some], dtype=np.float64)
         return totals
 
     @cached_property
-    def found(self) -> Ints:
-        """By hit: the hits so far, this one included."""
-        return np.arange(1, len(self.rank) + 1) - self.by_hit(offsets(self.hits)[:-1])
+    def tp_so_far(self) -> Ints:
+        """By TP: the true positives up to it, itself included."""
+        return np.arange(1, len(self.rank) + 1) - self.by_tp(offsets(self.tp)[:-1])
 
     @cached_property
     def precision(self) -> Floats:
-        return self.found / self.rank
+        """By TP."""
+        return self.tp_so_far / self.rank
 
     @cached_property
     def envelope(self) -> Floats:
-        """By hit: the best precision there or later on its curve."""
-        return envelope_of(self.precision, self.by_hit(np.arange(len(self.hits))))
+        """By TP: the best precision there or later on its curve."""
+        return envelope_of(self.precision, self.by_tp(np.arange(len(self.tp))))
 
     @property
     def final_recall(self) -> Floats:
-        return self.hits / np.maximum(self.objects, 1)
+        return self.tp / np.maximum(self.objects, 1)
 
     @property
     def final_precision(self) -> Floats:
-        return self.hits / np.maximum(self.ranked, 1)
+        return self.tp / np.maximum(self.ranked, 1)
+
+    @cached_property
+    def with_tp_first(self) -> "Curves":
+        """The same curves, with the true positives ahead among equal scores."""
+        each = map(self.in_full, range(len(self.tp)))
+        return Curves.of([c.reordered(np.lexsort((~c.hit, -c.score))) for c in each], self.sample)
 
 
 def envelope_of(precision: Floats, curve: Ints) -> Floats:
+    """The best precision at each point or later on the same curve."""
     # Complex numbers compare by real part first, so the running maximum restarts at each curve.
     keyed = np.empty(len(curve), complex)
     keyed.real, keyed.imag = -curve, precision
     return np.maximum.accumulate(keyed[::-1])[::-1].imag
 
 
-def build_curves(verdicts: RankedVerdicts, objects: Ints, size: int, thresholds: int) -> Curves:
-    """The curves of one size range, given its number of objects in each class.
+class Cuts(NamedTuple):
+    """What each distinct score gives as a threshold, from the highest."""
 
-    A hit's rank is the count of liable detections up to it, corrected for the matched ones: a hit
-    always has a rank, and an excused detection never.
-    """
-    class_start = verdicts.ranking.class_start
-    liable = (verdicts.liable & (1 << size)) != 0
-    liable_before = np.zeros(len(liable) + 1, np.int32)
-    np.cumsum(liable, out=liable_before[1:])
-
-    shift, bits = size * thresholds, (1 << thresholds) - 1
-    hit, excused = verdicts.hit >> shift & bits, verdicts.excused >> shift & bits
-    was_liable = liable[verdicts.place]
-    some = np.flatnonzero((hit | excused * was_liable) != 0)
-    place, was_liable, group_rank = verdicts.place[some], was_liable[some], verdicts.rank[some]
-    hit, excused = hit[some], excused[some]
-    first = np.searchsorted(place, class_start)
-    liable_so_far = liable_before[place + 1]
-
-    parts = []
-    correction = np.zeros(len(place) + 1, np.int64)
-    for lane in 1 << np.arange(thresholds):
-        is_hit, is_excused = (hit & lane) != 0, (excused & lane) != 0
-        change = (is_hit & ~was_liable).view(np.int8) - (is_excused & was_liable).view(np.int8)
-        np.cumsum(change, out=correction[1:])
-        before_class = liable_before[class_start] + correction[first]
-        at = np.flatnonzero(is_hit)
-        hits = np.diff(np.searchsorted(at, first))
-        rank = liable_so_far[at] + correction[1:][at] - np.repeat(before_class[:-1], hits)
-        parts.append((objects, np.diff(before_class), hits, rank, group_rank[at]))
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    in_full = partial(full_curve, verdicts, objects, size, thresholds)
-    return Curves(columns[0], columns[1], columns[2], columns[3], columns[4], in_full)
+    threshold: Floats
+    precision: Floats
+    recall: Floats
+    f1: Floats
 
 
-def full_curve(
-    verdicts: RankedVerdicts, objects: Ints, size: int, thresholds: int, index: int
-) -> Curve:
-    threshold, label = divmod(index, len(objects))
-    lane = 1 << (size * thresholds + threshold)
-    start, stop = verdicts.ranking.class_start[label : label + 2]
-    matched = slice(*np.searchsorted(verdicts.place, [start, stop]))
-    place = verdicts.place[matched] - start
-    hit, ranked = np.zeros(stop - start, bool), (verdicts.liable[start:stop] & (1 << size)) != 0
-    hit[place] = (verdicts.hit[matched] & lane) != 0
-    ranked[place] &= (verdicts.excused[matched] & lane) == 0
-    ranked |= hit
-    score = verdicts.ranking.score[start:stop][ranked]
-    return Curve(score, hit[ranked], int(objects[label]), start + np.flatnonzero(ranked))
-
-
-def cuts_of(curve: Curve) -> tuple[Floats, Floats, Floats, Floats]:
-    """Threshold, precision, recall and F1 at each cut. A threshold cannot part equal scores."""
+def cuts_of(curve: Curve) -> Cuts:
+    """A threshold cannot part equal scores, so each cut is at the last of them."""
     last = np.flatnonzero(run_starts(curve.score[::-1])[::-1])
-    hits = np.cumsum(curve.hit)[last]
-    return (
-        curve.score[last],
-        hits / (last + 1),
-        hits / max(curve.objects, 1),
-        2 * hits / (last + 1 + curve.objects),
-    )
+    tp = np.cumsum(curve.hit)[last]
+    recall, f1 = tp / max(curve.objects, 1), 2 * tp / (last + 1 + curve.objects)
+    return Cuts(curve.score[last], tp / (last + 1), recall, f1)

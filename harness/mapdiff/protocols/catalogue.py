@@ -1,26 +1,36 @@
 """Finding a preset by its tool's name and release."""
 
-import re
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from mapdiff.data.messages import Finding, InputError
-from mapdiff.protocols.presets import TOOLS, Tool
+from mapdiff.protocols.leaderboards import LEADERBOARDS
+from mapdiff.protocols.presets import GENERAL_TOOLS
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.protocols.tool import Tool
 
+TOOLS = (*GENERAL_TOOLS, *LEADERBOARDS)
 BY_NAME = {tool.name: tool for tool in TOOLS}
 
 
-def numbers(release: str) -> tuple[int, ...]:
+class Preset(NamedTuple):
+    tool: Tool
+    release: str | None
+    rules: Protocol
+    findings: tuple[Finding, ...] = ()
+
+
+def release_number(release: str, example: str = "8.3.0") -> tuple[int, ...]:
     """(8, 3, 0) from "8.3.0", and from "8.3.0rc1"."""
-    found = re.match(r"\d{1,9}(\.\d{1,9})*", release)
-    return tuple(map(int, found[0].split("."))) if found else ()
+    from packaging.version import Version
+
+    try:
+        return Version(release).release
+    except ValueError:
+        raise InputError("protocol", f"{release!r} is no release number like {example}.") from None
 
 
-def newest_release(tool: Tool) -> str:
-    return tool.newest or list(tool.rules)[-1]
-
-
-def find_preset(name: str) -> tuple[Tool, str | None, Protocol, tuple[Finding, ...]]:
+def find_preset(name: str) -> Preset:
     tool_name, at, release = (part.strip() for part in name.replace("==", "@").partition("@"))
     if tool_name not in BY_NAME:
         close = get_close_matches(tool_name, BY_NAME, 1)
@@ -29,31 +39,30 @@ def find_preset(name: str) -> tuple[Tool, str | None, Protocol, tuple[Finding, .
         raise InputError("protocol", message)
     tool = BY_NAME[tool_name]
     if not at:
-        return tool, None, list(tool.rules.values())[-1], ()
-    release = release.removeprefix("v")
-    return tool, release, *rules_of(tool, release)
+        return Preset(tool, None, list(tool.rules.values())[-1])
+    return _of_release(tool, release.removeprefix("v"))
 
 
-def rules_of(tool: Tool, release: str) -> tuple[Protocol, tuple[Finding, ...]]:
-    oldest, newest, wanted = next(iter(tool.rules)), newest_release(tool), numbers(release)
+def _of_release(tool: Tool, release: str) -> Preset:
+    oldest, newest = next(iter(tool.rules)), tool.newest_release
     if not newest:
         raise InputError("protocol", f"The preset {tool.name} has no releases: drop @{release}.")
-    if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*([.+-]?[a-z][\w.+]*)?", release):
-        raise InputError("protocol", f"{release!r} is no release number like {tool.name}@{newest}.")
-    within = [first for first in tool.rules if numbers(first)[: len(wanted)] == wanted]
-    changes = [first for first in within if first != oldest and any(numbers(first)[len(wanted) :])]
+    wanted = release_number(release, f"{tool.name}@{newest}")
+    firsts = {first: release_number(first) for first in tool.rules}
+    within = [first for first, number in firsts.items() if number[: len(wanted)] == wanted]
+    changes = [first for first in within if first != oldest and any(firsts[first][len(wanted) :])]
     if changes:
         message = f"{tool.name} changed its rules within {release} ({', '.join(changes)})."
         raise InputError("protocol", f"{message} Give the release in full.")
-    applying = [first for first in tool.rules if numbers(first) <= wanted or first in within]
+    applying = [first for first, number in firsts.items() if number <= wanted or first in within]
     if not applying and len(tool.rules) > 1:
         raise InputError("protocol", f"The oldest {tool.name} that mapdiff knows is {oldest}.")
     rules = tool.rules[applying[-1] if applying else oldest]
-    if applying and (wanted + (0,) * 3)[:3] <= (numbers(newest) + (0,) * 3)[:3]:
-        return rules, ()
+    if applying and (*wanted, 0, 0)[:3] <= (*release_number(newest), 0, 0)[:3]:
+        return Preset(tool, release, rules)
     age, known = ("newer than the newest", newest) if applying else ("older than the", oldest)
     message = f"{tool.name} {release} is {age} release known, so it gets the rules of {known}."
-    return rules, (Finding("version-unknown", message),)
+    return Preset(tool, release, rules, (Finding("version-unknown", message),))
 
 
 def preset_names(tool: Tool) -> list[str]:

@@ -1,33 +1,11 @@
-"""What each evaluator does, as data. The first tools are the default rows of `compare`."""
+"""What each evaluator of the COCO, YOLO and VOC families does, as data."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-from mapdiff.protocols.protocol import Cap, Protocol
-from mapdiff.protocols.signature import stepped
-
-
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    about: str
-    rules: dict[str, Protocol]  # by the first release that has them; "" where it has no releases
-    checked: Literal["live", "recorded", "source"]
-    newest: str = ""  # the newest release known, where later than the last change of rules
-    float32: bool = False  # its result is only as exact as that
-    scores_before_saving: bool = False  # so its saved detections give its figure only roughly
-    saves_unstretched_from: str = ""  # the release that mended how it scales boxes back
-    # The geometries that it scores besides boxes, and how its rules change for each.
-    shapes: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)
-
-    def scores(self, geometry: str) -> bool:
-        return geometry == "box" or geometry in self.shapes
-
-    @property
-    def runs_live(self) -> bool:
-        """`coco` is no program. It is checked through pycocotools."""
-        return self.checked == "live" and "" not in self.rules
-
+from mapdiff.protocols.protocol import Protocol
+from mapdiff.protocols.tool import Tool
+from mapdiff.protocols.values import Cap, stepped
 
 TEN = stepped(0.5, 0.95)
 
@@ -64,7 +42,7 @@ YOLO = Protocol(
 )
 
 
-def history(
+def _history(
     first: str, rules: Protocol, changes: dict[str, dict[str, object]]
 ) -> dict[str, Protocol]:
     """The rules from each release that changed them."""
@@ -74,7 +52,7 @@ def history(
     return releases
 
 
-ULTRALYTICS = history(
+ULTRALYTICS = _history(
     "8.0.0",
     YOLO,
     {
@@ -108,11 +86,14 @@ LVIS = replace(
     degenerate="drop",
     extras=("sizes", "recall", "frequency"),
 )
+DETECTRON2 = replace(PYCOCOTOOLS, mask_area="own")
+# It asks for 100, 300 and 1,000 detections, and pycocotools' summary then takes AP itself at 100.
+MMDET = replace(DETECTRON2, cap=Cap(1000), headline_cap=100)
 YOLOV5 = {"6.1": replace(YOLO, match="once", arithmetic="f32"), "6.2": YOLO}
 YOLOV7 = replace(YOLOV5["6.1"], passes="gt", iou_tie="first", duplicates="drop-image", tail="short")
 CHAINERCV = replace(VOC12, arithmetic="f32")
-DETECTRON2 = replace(VOC12, iou=TEN, passes="gt", rounding="yes", empty_classes="zero")
-MMDET = replace(CHAINERCV, difficult="competes-last")
+DETECTRON2_VOC = replace(VOC12, iou=TEN, passes="gt", rounding="yes", empty_classes="zero")
+MMDET_VOC = replace(CHAINERCV, difficult="competes-last")
 PADILLA = Protocol(pixel="1-touching")
 KERAS_YOLO3 = Protocol(judged="with-objects", empty_classes="zero")
 DARKNET = Protocol(passes="gt", arithmetic="f32", difficult="after", empty_classes="zero")
@@ -121,7 +102,7 @@ OPENIMAGES = Protocol(
 )
 
 
-def eleven_and_all(
+def _eleven_and_all(
     names: tuple[str, str], about: str, release: str, rules: Protocol, **more: Any
 ) -> list[Tool]:
     """A VOC-style tool in its two modes."""
@@ -132,7 +113,7 @@ def eleven_and_all(
     ]
 
 
-TOOLS = (
+GENERAL_TOOLS = (
     Tool(
         "coco",
         "COCO's protocol, without the faults of pycocotools",
@@ -151,7 +132,7 @@ TOOLS = (
         shapes=ULTRALYTICS_SHAPES,
     ),
     # On rotated boxes, these are the rules of DOTA's devkit.
-    *eleven_and_all(
+    *_eleven_and_all(
         ("voc07", "voc12"),
         "The PASCAL VOC devkit",
         "",
@@ -188,15 +169,35 @@ TOOLS = (
     ),
     Tool("hotcoco", "hotcoco", {"1.3.0": HOTCOCO}, "live", shapes=COCO_SHAPES),
     Tool("lvis", "The LVIS API", {"0.5.3": LVIS}, "live", shapes={"mask": {}}),
+    Tool(
+        "detectron2",
+        "pycocotools as Detectron2's COCOEvaluator calls it",
+        {"": DETECTRON2},
+        "recorded",
+        shapes=COCO_SHAPES,
+    ),
+    Tool(
+        "mmdet",
+        "pycocotools as MMDetection's CocoMetric calls it",
+        {"3.3.0": MMDET},
+        "source",
+        shapes={"mask": {}},
+    ),
     Tool("yolov5", "YOLOv5's val.py", YOLOV5, "recorded", newest="7.0", scores_before_saving=True),
     Tool("yolov7", "YOLOv7's test.py", {"": YOLOV7}, "recorded", scores_before_saving=True),
-    *eleven_and_all(("chainercv-voc07", "chainercv-voc12"), "ChainerCV", "0.13.1", CHAINERCV),
-    *eleven_and_all(("detectron2-voc07", "detectron2-voc12"), "Detectron2's VOC", "", DETECTRON2),
-    *eleven_and_all(
-        ("mmdet-11points", "mmdet-area"), "MMDetection's VOCMetric", "3.3.0", MMDET, float32=True
+    *_eleven_and_all(("chainercv-voc07", "chainercv-voc12"), "ChainerCV", "0.13.1", CHAINERCV),
+    *_eleven_and_all(
+        ("detectron2-voc07", "detectron2-voc12"), "Detectron2's VOC", "", DETECTRON2_VOC
+    ),
+    *_eleven_and_all(
+        ("mmdet-11points", "mmdet-area"),
+        "MMDetection's VOCMetric",
+        "3.3.0",
+        MMDET_VOC,
+        float32=True,
     ),
     Tool("cartucho", "Cartucho/mAP", {"": VOC12}, "recorded"),
-    *eleven_and_all(
+    *_eleven_and_all(
         ("padilla-11points", "padilla-allpoints"), "Object-Detection-Metrics", "", PADILLA
     ),
     Tool("keras-yolo3", "experiencor/keras-yolo3", {"": KERAS_YOLO3}, "recorded"),

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from mapdiff.protocols import Named
-from mapdiff.protocols.catalogue import preset_names
-from mapdiff.protocols.presets import TOOLS, Tool
+from mapdiff.protocols.catalogue import TOOLS, preset_names
+from mapdiff.protocols.convention import Convention
 from mapdiff.protocols.protocol import CONVENTIONS
-from mapdiff.protocols.signature import accepted, overrides, signature, spell
+from mapdiff.protocols.signature import overrides, signature, spell
+from mapdiff.protocols.tool import Tool
+from mapdiff.protocols.values import AnyOf, OneOf
 from mapdiff.render.document import Cell, Document, Items, Table, Text
 
-CHECKED = {"live": "live tool", "recorded": "recorded values", "source": "source only"}
+_CHECKED = {"live": "live tool", "recorded": "recorded values", "source": "source only"}
 
 
-def descriptions(tool: Tool) -> list[str]:
+def _descriptions(tool: Tool) -> list[str]:
     """One for each of the tool's presets, newest first."""
     releases = list(tool.rules.items())
     if len(releases) == 1:
@@ -27,9 +29,9 @@ def descriptions(tool: Tool) -> list[str]:
 
 def catalogue_document() -> Document:
     rows = [
-        [name, about, CHECKED[tool.checked]]
+        [name, about, _CHECKED[tool.checked]]
         for tool in TOOLS
-        for name, about in zip(preset_names(tool), descriptions(tool), strict=True)
+        for name, about in zip(preset_names(tool), _descriptions(tool), strict=True)
     ]
     return [
         Table(["preset", "what it is", "checked against"], rows),
@@ -42,15 +44,35 @@ def catalogue_document() -> Document:
 
 
 def conventions_document() -> Document:
-    rows = [[name, accepted(name), field.metadata["about"]] for name, field in CONVENTIONS.items()]
-    return [Table(["convention", "values", "meaning"], rows)]
+    """A row for each value of each convention, or one for a convention whose values are open."""
+    rows: list[list[Cell]] = []
+    for name, convention in CONVENTIONS.items():
+        rows.append([name, "", f"{convention.about}."])
+        rows += [["", value, sentence] for value, sentence in values_of(convention)]
+    return [Table(["convention", "value", "an evaluator with that value..."], rows)]
+
+
+def values_of(convention: Convention) -> list[tuple[str, str]]:
+    """Each value as it is spelled, with its sentence. The default is marked."""
+    kind, default = convention.kind, convention.default
+    if not isinstance(kind, OneOf | AnyOf):
+        return [
+            (
+                f"{kind.spell(default)} (default)",
+                f"{kind.sentence(default)}. It takes {kind.accepted}",
+            )
+        ]
+    return [
+        (f"{value} (default)" if value == default else value, sentence)
+        for value, sentence in kind.sentences.items()
+    ]
 
 
 def side_by_side(protocols: Sequence[Named]) -> Document:
     rows: list[list[Cell]] = []
     for name in CONVENTIONS:
         values = [spell(named.protocol, name) for named in protocols]
-        rows.append([name + " *" * (len(set(values)) > 1), *values])
+        rows.append([f"{name} *" if len(set(values)) > 1 else name, *values])
     return [
         Table(["convention", *(named.name for named in protocols)], rows),
         *([Text("* marks a difference.")] if len(protocols) > 1 else []),

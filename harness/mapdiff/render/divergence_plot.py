@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from mapdiff.divergence.scene import SIDE, Detection, Object, Scene
-from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.evaluation import Evaluation
 from mapdiff.loading import load
 from mapdiff.metrics.backends import find_backend
-from mapdiff.metrics.names import threshold_of
 from mapdiff.render.curve_plots import draw_area
 from mapdiff.render.figures import BLUE, GREEN, ORANGE, RED, Plot, as_text, new_plot
 from mapdiff.render.scenes import remarks
+from mapdiff.transitional import threshold_of
 
 if TYPE_CHECKING:
     from mapdiff.divergence.divergence import Divergence
@@ -95,7 +95,7 @@ def draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
     thresholds = sorted(set.intersection(*(set(p.iou) for p in known))) if known else []
     thresholds = [t for t in thresholds if threshold_of(case.gap.metric) in (None, t)]
     places = [(threshold, label) for threshold in thresholds for label in range(classes)]
-    curves = {p: evaluation.curves(p, ANY_SIZE, 0) for p in known}
+    curves = {p: evaluation.curves(p) for p in known}
     index = {p: [p.iou.index(t) * classes + label for t, label in places] for p in known}
     ap = [find_backend(p.backend)(curves[p], p.tail)[index[p]] for p in known]
     has_objects = np.any([curves[p].objects[index[p]] > 0 for p in known], axis=0)

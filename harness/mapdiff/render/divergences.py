@@ -5,10 +5,11 @@ from collections import Counter
 from mapdiff.data.messages import counted
 from mapdiff.divergence.divergence import Divergence
 from mapdiff.divergence.fingerprint import OPEN, Fingerprint
-from mapdiff.protocols.protocol import CONVENTIONS, SHAPE_MEASURES
+from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.protocols.signature import spell
 from mapdiff.render.document import Document, Items, Table, Text
 from mapdiff.render.scenes import scene_table
+from mapdiff.transitional import SHAPE_MEASURES
 
 
 def divergence_document(divergence: Divergence) -> Document:

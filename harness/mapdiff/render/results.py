@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mapdiff.data.messages import Finding
-from mapdiff.metrics.names import threshold_of
 from mapdiff.render.document import Cell, Document, Findings, Items, Points, Table, Text
+from mapdiff.transitional import threshold_of
 
 if TYPE_CHECKING:
     from mapdiff.analysis.compare import Comparison

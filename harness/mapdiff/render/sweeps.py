@@ -1,8 +1,8 @@
 """A sweep of thresholds as a table."""
 
 from mapdiff.analysis.sweep import Sweep
-from mapdiff.metrics.names import headline
 from mapdiff.render.document import Cell, Document, Findings, Table, Text
+from mapdiff.transitional import headline
 
 
 def sweep_table(sweep: Sweep) -> Table:

@@ -9,9 +9,9 @@ from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.arrays import Ints
 from mapdiff.data.dataset import Dataset
 from mapdiff.evaluation import Evaluation
-from mapdiff.matching.matches import Matches, blind_to_class, matches_of
 from mapdiff.protocols import Spec, resolve
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.transitional import Matches, blind_to_class, matches_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,6 +1,6 @@
 """Errors by kind, with the AP that each kind costs, as TIDE defines them (Bolya et al., 2020)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,21 +10,20 @@ from mapdiff.data.arrays import Flags, Floats, Ints, run_starts, sort_best_first
 from mapdiff.data.dataset import Dataset
 from mapdiff.evaluation import Evaluation
 from mapdiff.matching.lanes import thresholds_by_class
-from mapdiff.matching.matches import (
+from mapdiff.metrics.backends import find_backend
+from mapdiff.metrics.curves import Curve, Curves
+from mapdiff.protocols import Named, Spec, resolve
+from mapdiff.protocols.protocol import Protocol
+from mapdiff.transitional import (
     Matches,
     all_pairs,
     at_lowest_threshold,
     blind_to_class,
+    by_threshold,
+    headline,
     matches_of,
+    mean_over_classes,
 )
-from mapdiff.matching.ranking import in_ranked_order, rank_detections
-from mapdiff.matching.verdicts import Verdicts
-from mapdiff.metrics.backends import find_backend
-from mapdiff.metrics.curves import Curves, build_curves
-from mapdiff.metrics.metrics import by_threshold, mean_over_classes
-from mapdiff.metrics.names import headline
-from mapdiff.protocols import Named, Spec, resolve
-from mapdiff.protocols.protocol import Protocol
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -158,10 +157,12 @@ def curves_from(
     evaluation: Evaluation, protocol: Protocol, label: Ints, hit: Flags, false: Flags, objects: Ints
 ) -> Curves:
     """From verdicts that did not come from matching. `objects` has the class of each."""
-    ranking = rank_detections(
-        evaluation.data, replace(evaluation.detections(protocol), label=label), protocol
-    )
-    ones = np.ones(np.count_nonzero(hit), np.int64)
-    verdicts = Verdicts((hit | false).view(np.uint8), hit, ones, 0 * ones, 0 * ones, np.arange(0))
+    score, curves = evaluation.matches(protocol).detections.score, []
     counts = np.bincount(objects, minlength=len(evaluation.data.classes))
-    return build_curves(in_ranked_order(verdicts, ranking), counts, 0, 1)
+    rows = np.flatnonzero(hit | false)
+    label, order = sort_best_first(label[rows], score[rows])
+    ends = np.searchsorted(label, np.arange(len(counts) + 1))
+    for index, count in enumerate(counts.tolist()):
+        own = rows[order[ends[index] : ends[index + 1]]]
+        curves.append(Curve(score[own], hit[own], count))
+    return Curves.of(curves)

@@ -10,8 +10,8 @@ from mapdiff.analysis.explain.flips import VERDICTS, flips_between
 from mapdiff.data.arrays import Floats, Ints, sort_best_first
 from mapdiff.data.dataset import BoxRows, Dataset
 from mapdiff.evaluation import Evaluation
-from mapdiff.matching.matches import at_lowest_threshold
 from mapdiff.protocols import Named
+from mapdiff.transitional import at_lowest_threshold
 
 MOST = 10
 

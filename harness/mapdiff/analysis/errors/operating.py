@@ -8,10 +8,10 @@ import numpy as np
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
-from mapdiff.evaluation import ANY_SIZE, Evaluation
-from mapdiff.matching.matches import at_lowest_threshold
-from mapdiff.metrics.curves import Curve, cuts_of
+from mapdiff.evaluation import Evaluation
+from mapdiff.metrics.curves import Curve, cuts_of, pool
 from mapdiff.protocols import Named, Spec, resolve
+from mapdiff.transitional import at_lowest_threshold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,15 +123,9 @@ def calibration(data: Dataset, protocol: Spec = "coco") -> Calibration:
 def operating_points_with(evaluation: Evaluation, named: Named, goal: Goal) -> OperatingPoints:
     if sum(part is not None for part in goal) > 1:
         raise InputError("usage", "Give one goal: a precision, a recall, or costs.")
-    curves = evaluation.curves(at_lowest_threshold(named.protocol), ANY_SIZE, 0)
+    curves = evaluation.curves(at_lowest_threshold(named.protocol))
     each = [curves.in_full(label) for label in range(len(curves.objects))]
-    score, hit, place = (
-        np.concatenate([[], *(getattr(c, n) for c in each)]) for n in ("score", "hit", "place")
-    )
-    order = np.argsort(-score)
-    pooled = Curve(
-        score[order], hit[order] > 0, int(curves.objects.sum()), place[order].astype(int)
-    )
+    pooled = pool(each)
     classes = {
         name: best_point(c, goal)
         for name, c in zip(evaluation.data.classes, each, strict=True)

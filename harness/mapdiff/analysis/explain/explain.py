@@ -19,9 +19,10 @@ from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation
-from mapdiff.metrics.names import headline, metric_called, reports, threshold_of
+from mapdiff.metrics.names import metric_called
 from mapdiff.protocols import Named, Spec, resolve
 from mapdiff.protocols.signature import differences, signature, spell
+from mapdiff.transitional import headline, reports, threshold_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,8 +7,9 @@ import numpy as np
 
 from mapdiff.data.arrays import Ints
 from mapdiff.data.dataset import Dataset
-from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.evaluation import Evaluation
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.transitional import by_detection
 
 VERDICTS = ("not counted", "hit", "false positive")
 
@@ -45,9 +46,7 @@ class Flips:
 
 def flips_between(evaluation: Evaluation, before: Protocol, after: Protocol) -> Flips:
     (hit, false), (new_hit, new_false) = (
-        evaluation.verdicts(evaluation.facts.simplest(protocol), ANY_SIZE)[0].by_detection(
-            len(before.iou)
-        )
+        by_detection(evaluation, evaluation.facts.simplest(protocol))
         for protocol in (before, after)
     )
     differing = (hit ^ new_hit) | (false ^ new_false)

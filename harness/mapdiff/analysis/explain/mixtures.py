@@ -9,12 +9,17 @@ import numpy as np
 from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
 from mapdiff.evaluation import Evaluation
-from mapdiff.metrics.backends import by_class
-from mapdiff.metrics.metrics import mean_over_classes
-from mapdiff.metrics.names import headline, reporting, threshold_of
 from mapdiff.progress import track
-from mapdiff.protocols.protocol import SHAPE_MEASURES, Protocol
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import differences
+from mapdiff.transitional import (
+    SHAPE_MEASURES,
+    by_class,
+    headline,
+    mean_over_classes,
+    reporting,
+    threshold_of,
+)
 
 MOST_CAUSES = 7
 THRESHOLDS, TAIL, INTEGRATION = "IoU thresholds", "curve tail", "integration"
@@ -83,8 +88,6 @@ def shares_of(evaluation: Evaluation, start: Protocol, end: Protocol, metric: st
         if "recall" not in protocol.extras:  # whose metrics are named after the cap
             protocol = evaluation.facts.simplest(protocol)
         if protocol not in known:
-            if len(known) % 4 == 0:
-                evaluation.forget_curves()
             if (values := by_class(evaluation, protocol).get(metric or headline(protocol))) is None:
                 raise InputError(
                     "metric", f"{metric} has no meaning under some mixtures of the two."

@@ -4,7 +4,7 @@ import numpy as np
 
 from mapdiff.analysis.explain.flips import Flips
 from mapdiff.data.messages import counted
-from mapdiff.evaluation import ANY_SIZE, Evaluation
+from mapdiff.evaluation import Evaluation
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import spell
 
@@ -161,8 +161,8 @@ def data_has(
     if convention not in ("iou", "tail", "backend", "empty_classes"):
         return None
     widest = max(sides, key=lambda side: (side.iou[-1], len(side.iou)))
-    curves = evaluation.curves(facts.simplest(widest), ANY_SIZE, 0)
-    hits, objects = (c.reshape(len(widest.iou), -1) for c in (curves.hits, curves.objects))
+    curves = evaluation.curves(facts.simplest(widest))
+    hits, objects = (c.reshape(len(widest.iou), -1) for c in (curves.tp, curves.objects))
     present = objects[0][objects[0] > 0]
     if convention == "iou":
         shares = hits.sum(axis=1) / max(present.sum(), 1)

@@ -8,13 +8,19 @@ import numpy as np
 from mapdiff.analysis.identify.claims import ANY_HEADLINE, Claim
 from mapdiff.data.arrays import Floats
 from mapdiff.evaluation import Evaluation
-from mapdiff.metrics.backends import by_class
-from mapdiff.metrics.metrics import mean_over_classes
-from mapdiff.metrics.names import extras_for, headline, reporting, reports, threshold_of
 from mapdiff.progress import track
 from mapdiff.protocols import Named, all_presets
 from mapdiff.protocols.presets import DEFAULTS
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.transitional import (
+    by_class,
+    extras_for,
+    headline,
+    mean_over_classes,
+    reporting,
+    reports,
+    threshold_of,
+)
 
 FLOORS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7)
 CAPS = ("100", "300", "1000", "none", "10", "1")
@@ -53,7 +59,6 @@ class Search:
             metrics[ANY_HEADLINE] = metrics[headline(protocol)]
             found = [metrics.get(claim.metric, np.zeros(0)) for claim in self.claims]
             self.known[protocol] = np.array(list(map(mean_over_classes, found)), float)
-            self.evaluation.forget_curves()
         return Candidate(named, self.known[protocol])
 
     def presets(self) -> Iterator[Named]:

@@ -13,7 +13,7 @@ from mapdiff.data.dataset import Dataset, Detections
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.evidence import confident_sample
 from mapdiff.protocols import Named
-from mapdiff.protocols.catalogue import newest_release, numbers
+from mapdiff.protocols.catalogue import release_number as numbers
 
 LEAST = 3e-4
 FLIPS = 0.2  # two verdicts, each at one of ten thresholds
@@ -28,7 +28,7 @@ def saves_stretched(named: Named) -> bool:
     if not named.tool or not named.tool.scores_before_saving:
         return False
     mended = named.tool.saves_unstretched_from
-    return not mended or numbers(named.release or newest_release(named.tool)) < numbers(mended)
+    return not mended or numbers(named.release or named.tool.newest_release) < numbers(mended)
 
 
 def unstretched(data: Dataset) -> Dataset | None:

@@ -9,18 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mapdiff.analysis.bootstrap import RESAMPLES, Draws, mean_of_rows, resample
-from mapdiff.analysis.evaluate import ap_by_threshold
 from mapdiff.analysis.explain.mixtures import Shares, shares_of
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation
-from mapdiff.metrics.backends import by_class, headline_value
-from mapdiff.metrics.names import headline
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.presets import TEN
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import signature
+from mapdiff.transitional import ap_by_threshold, by_class, headline, headline_value
 
 if TYPE_CHECKING:
     import pandas as pd

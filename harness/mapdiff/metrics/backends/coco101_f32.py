@@ -13,3 +13,8 @@ LEVELS = np.concatenate([STEPS[:-1], 1 - STEPS[::-1]]).astype(np.float32).astype
 
 def average_precision(curves: Curves, tail: str) -> Floats:
     return mean_on_grid(curves, tail, LEVELS)
+
+
+def with_float32_recall(curves: Curves, tail: str) -> Floats:
+    """For evaluators that never leave PyTorch, where recall is rounded as the levels are."""
+    return mean_on_grid(curves, tail, LEVELS, np.float32)

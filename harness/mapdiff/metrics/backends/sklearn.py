@@ -1,4 +1,4 @@
-"""scikit-learn's AP, given hit flags and scores: the mean precision at the hits.
+"""scikit-learn's AP, given TP flags and scores: the mean precision at the true positives.
 
 Equal scores form one point. Missed objects are invisible to it, so there is no tail.
 """

@@ -12,3 +12,8 @@ LEVELS = np.linspace(0.0, 1.0, 11)
 
 def average_precision(curves: Curves, tail: str) -> Floats:
     return mean_on_grid(curves, tail, LEVELS)
+
+
+def on_decimal_levels(curves: Curves, tail: str) -> Floats:
+    """With levels of k / 10, which a recall of exactly 0.3 does reach."""
+    return mean_on_grid(curves, tail, np.arange(11) / 10)

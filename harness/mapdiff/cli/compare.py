@@ -13,6 +13,7 @@ from mapdiff.cli.options import (
     all_of,
     emit,
     format_options,
+    load_for,
     plot_option,
     protocol_options,
     resample_options,
@@ -77,7 +78,7 @@ def run(
     named, settings = resolved(protocols, class_iou), {name: reading.pop(name) for name in SETTINGS}
     data = None
     if not scheduler:
-        data = mapdiff.load(gt, dt, **reading)
+        data = load_for(named, gt, dt, reading)
         comparison = mapdiff.compare(data, named, **settings)
     elif any(settings[name] for name in SETTINGS[:3]):
         raise click.UsageError("--scheduler goes without --backends, --verify and --interval.")

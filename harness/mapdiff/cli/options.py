@@ -2,16 +2,18 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import mapdiff
 from mapdiff.cli.settings import settings_of
-from mapdiff.render.document import Document, Text
+from mapdiff.render.document import Document, Text, in_percent
 
 if TYPE_CHECKING:
     from mapdiff.analysis.shown import Shown
+    from mapdiff.data.dataset import Dataset
     from mapdiff.data.reading import Reading
     from mapdiff.protocols import Named
 
@@ -66,6 +68,7 @@ def emit(
     document: Callable[[], Document],
     values: Callable[[], dict[str, Any]],
     reading: "Reading | None" = None,
+    percent: bool = False,
 ) -> None:
     """Print `values` as JSON, or else `document`. Only the one that is needed is built.
 
@@ -80,7 +83,7 @@ def emit(
             output["settings"] = settings.words
         click.echo(json.dumps(output, allow_nan=False))
         return
-    blocks = document()
+    blocks = in_percent(document()) if percent else document()
     if reading is not None and str(reading):
         blocks = [Text(f"Read as: {reading}"), *blocks]
     if note := settings.take_note():
@@ -157,23 +160,39 @@ resample_options = all_of(
 
 
 def resolved(protocols: Sequence[str], class_iou: Sequence[str] = ()) -> "list[Named]":
-    """Commands call this first, so that a typo shows before a long read."""
+    """The protocols that -p and --class-iou give. Call it first: a typo shows before a long read."""
     from mapdiff.protocols import defaults, resolve
     from mapdiff.protocols.values import class_key
 
+    if not class_iou:
+        return [resolve(name) for name in protocols]
     pairs = [item.rpartition("=") for item in class_iou]
     override = ",class_iou=" + "+".join(
         f"{class_key(name)}:{iou.replace(',', '.')}" for name, _, iou in pairs
     )
-    if pairs and not protocols:
+    if not protocols:
         return defaults(override)
-    return [resolve(name + override * bool(pairs)) for name in protocols]
+    return [resolve(name + override) for name in protocols]
+
+
+def load_for(
+    protocols: "Iterable[Named]", gt: str, dt: str, options: Mapping[str, Any]
+) -> "Dataset":
+    """Read GT and DT as the input options say, and as the geometry that a signature names."""
+    from mapdiff.protocols import geometry_asked
+
+    geometry = options.get("geometry") or geometry_asked(protocols)
+    return mapdiff.load(gt, dt, **{**options, "geometry": geometry})
 
 
 def present(
-    result: "Shown", form: str | None, plot: str | None = None, reading: "Reading | None" = None
+    result: "Shown",
+    form: str | None,
+    plot: str | None = None,
+    reading: "Reading | None" = None,
+    percent: bool = False,
 ) -> None:
     """Print a result in the form asked for, and save its plot if a file is named."""
     if plot:
         result.plot().save(plot)
-    emit(form, result.document, result.to_dict, reading)
+    emit(form, result.document, result.to_dict, reading, percent)

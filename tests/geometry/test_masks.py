@@ -11,6 +11,7 @@ import mapdiff
 from mapdiff import InputError
 from mapdiff.data.geometry import masks as masks_module
 from mapdiff.data.geometry.masks import masks_from
+from mapdiff.data.geometry.run_lengths import PackedCodes
 from tests.geometry.samples import all_overlaps, coded, sample
 
 
@@ -46,7 +47,7 @@ def iou(one, other):
 )
 def test_codes_decode_to_the_bitmaps_that_pycocotools_encoded(bitmaps):
     codes = list(map(code_of, bitmaps))
-    masks = masks_from(codes, np.array([bitmap.shape[::-1] for bitmap in bitmaps]))
+    masks = masks_from(PackedCodes.of(codes), np.array([bitmap.shape[::-1] for bitmap in bitmaps]))
     runs = masks.runs(slice(None))
     for row, bitmap in enumerate(bitmaps):
         assert np.array_equal(runs.bitmap(row).T, bitmap)
@@ -102,5 +103,5 @@ def test_a_bad_code_is_refused_with_its_row_even_if_no_pair_needs_it(code, monke
 
 
 def test_an_empty_last_count_does_not_change_the_record():
-    masks = masks_from(["240", "24"], np.array([[3, 2], [3, 2]]))
+    masks = masks_from(PackedCodes.of(["240", "24"]), np.array([[3, 2], [3, 2]]))
     assert [record["segmentation"]["counts"] for record in masks.records()] == ["24", "24"]

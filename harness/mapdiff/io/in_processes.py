@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -15,8 +15,9 @@ import msgspec
 from mapdiff.data.limits import FILE_BYTES
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
-from mapdiff.forking import forked, may_fork
+from mapdiff.forking import may_fork, run_in_processes
 from mapdiff.io.annotations import Annotations, concatenate
+from mapdiff.io.coded_masks import shapes_end_to_end
 from mapdiff.io.formats import coco_results, coco_shapes
 from mapdiff.io.parsing.files import opening_of
 from mapdiff.io.parsing.json_files import BETWEEN_RECORDS, CHUNK_BYTES, FAULTS, array_chunks
@@ -25,8 +26,8 @@ from mapdiff.parallel import available_workers
 LEAST_BYTES = 2 << 20  # for each process
 
 
-def spans_of(path: Path, busy: int) -> list[range]:
-    """Each from a record's opening brace to just before the next span's comma. Empty if it is not worth it.
+def _spans_of(path: Path, busy: int) -> list[range]:
+    """Split the file between records, into one span of bytes for each process, or into none.
 
     The first is shorter by `busy` bytes, which stand for the other work that its process has.
     """
@@ -43,13 +44,15 @@ def spans_of(path: Path, busy: int) -> list[range]:
     return [range(one[1], other[0]) for one, other in pairwise([*cuts, (size, size)])]
 
 
-def read_span(path: Path, span: range, geometry: Geometry | None) -> Annotations:
+def _read_span(path: Path, span: range, geometry: Geometry | None) -> Annotations:
     def blocks() -> Iterator[bytes]:
         with path.open("rb") as file:
             file.seek(span.start)
-            yield b"[" * (span.start > 0)
+            if span.start:
+                yield b"["
             yield from (file.read(min(CHUNK_BYTES, span.stop - at)) for at in span[::CHUNK_BYTES])
-            yield b"]" * bool(file.read(1))
+            if file.read(1):
+                yield b"]"
 
     def decode(record: Any) -> Iterator[Any]:
         return map(
@@ -66,16 +69,28 @@ def read_span(path: Path, span: range, geometry: Geometry | None) -> Annotations
 def read_results(
     path: Path, geometry: Geometry | None, meanwhile: Callable[[], None], busy: int
 ) -> Annotations | None:
-    """None if the file is not for this reader, or has a fault. The ordinary reader then tells which."""
-    with suppress(OSError, InputError, *FAULTS), ExitStack() as stack:
-        if not (may_fork() and path.is_file() and (spans := spans_of(path, busy))):
+    """Read a large array of COCO results in parts, each as a small file's records are read.
+
+    `meanwhile` is called once the other processes have started, and takes about as long as `busy`
+    bytes of results. The value is None if the file is not worth splitting, or if a part has any
+    fault. Reading it whole then tells which.
+    """
+    with suppress(OSError, InputError, *FAULTS):
+        if not (may_fork() and path.is_file() and (spans := _spans_of(path, busy))):
             return None
-        own, *others = (partial(read_span, path, span, geometry) for span in spans)
-        waits = [stack.enter_context(forked(task)) for task in others]
-        meanwhile()
-        parts = [own(), *(wait() for wait in waits)]
-        if all(parts) and len({(part.geometry, part.has_boxes) for part in parts}) == 1:
-            annotations = replace(concatenate(parts), place=coco_results.place_in(str(path)))
+
+        def own_part() -> Annotations:
+            meanwhile()
+            return _read_span(path, spans[0], geometry)
+
+        others = [partial(_read_span, path, span, geometry) for span in spans[1:]]
+        parts = run_in_processes([own_part, *others])
+        if len({(part.geometry, part.has_boxes, part.saved_by_yolo) for part in parts}) == 1:
+            annotations = replace(
+                concatenate([replace(part, shapes=()) for part in parts]),
+                shapes=shapes_end_to_end([part.shapes for part in parts]),
+                place=coco_results.place_in(str(path)),
+            )
             annotations.check_numbers()
             return annotations
     return None

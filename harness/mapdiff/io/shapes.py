@@ -1,25 +1,29 @@
 """A source's masks, keypoints or rotated boxes, checked and in pixels."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mapdiff.data.arrays import Floats, Ints
+from mapdiff.data.arrays import Flags, Floats, Ints
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.geometry.keypoints import keypoints_from
 from mapdiff.data.geometry.masks import Masks, masks_from
 from mapdiff.data.geometry.rotated import quads_from
-from mapdiff.data.geometry.run_lengths import BadCode, encode_counts
+from mapdiff.data.geometry.run_lengths import BadCode, PackedCodes, encode_counts
 from mapdiff.data.limits import LARGEST_NUMBER, MASK_PIXELS
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Shapes
+from mapdiff.forking import run_in_processes
 from mapdiff.io.annotations import Annotations, RunLengths
-from mapdiff.io.formats.coco_shapes import mask_table
+from mapdiff.io.coded_masks import CodedMasks
+from mapdiff.parallel import available_workers
 
-_Polygons = list[list[float]]
+_POLYGONS_PER_PROCESS = 1000
 
 
 def shapes_of(annotations: Annotations, size: Floats, boxes: Boxes) -> tuple[Shapes, Boxes]:
@@ -77,38 +81,24 @@ def _points_of(annotations: Annotations, depth: int) -> Floats:
 
 
 def _masks_of(annotations: Annotations, image_size: Floats) -> Masks:
-    table, units = annotations.shapes, annotations.box_format.units
-    if not isinstance(table, np.ndarray):
-        table = mask_table(table)
-    codes, size = table[:, 0].copy(), table[:, 1:].astype(np.int64)
-    polygons = np.full(len(codes), None)
-    is_drawn = size[:, 0] < 0
-    if units not in ("pixels", "fractions") and not is_drawn.all():
+    shapes, units = annotations.shapes, annotations.box_format.units
+    if isinstance(shapes, CodedMasks):
+        size, is_coded = shapes.size, np.ones(len(shapes), bool)
+    else:
+        is_coded = np.array([isinstance(shape, RunLengths) for shape in shapes], bool)
+        stated = [shape.size[::-1] for shape in shapes if isinstance(shape, RunLengths)]
+        size = np.nan_to_num(image_size.T, nan=1).clip(max=MASK_PIXELS + 1).astype(np.int64)
+        size[is_coded] = np.reshape(stated, (-1, 2))
+    if units not in ("pixels", "fractions") and is_coded.any():
         message = f"run-length masks have their image's size, so they cannot be in {units}"
         raise InputError("geometry", f"{annotations.source}: {message}.")
-    _check_sizes(size, image_size, is_drawn, annotations.place)
-    is_scored = ~np.isnan(image_size[0])
-    size[is_drawn] = np.where(is_scored, image_size, 1).T[is_drawn]
+    _check_sizes(size, image_size, is_coded, annotations.place)
 
-    rows = np.flatnonzero([type(code) is not str for code in codes.tolist()])
-    for row, (width, height), scored in zip(
-        rows.tolist(), size[rows].tolist(), is_scored[rows].tolist(), strict=True
-    ):
-        shape = codes[row]
-        try:
-            if isinstance(shape, RunLengths):
-                codes[row] = _code_of_counts(list(map(int, shape.counts)), width, height)
-                continue
-            kept = _whole_polygons(shape) if scored else []
-            if units != "pixels":
-                own_size = image_size[:, row : row + 1]
-                kept = [
-                    _in_pixels(np.reshape(part, (1, -1, 2)), annotations, own_size).ravel().tolist()
-                    for part in kept
-                ]
-            codes[row], polygons[row] = _code_of_polygons(kept, width, height), kept or None
-        except ValueError as error:
-            raise InputError("shape", f"{annotations.place(row)}: {error}.") from None
+    if isinstance(shapes, CodedMasks):
+        codes, polygons = shapes.codes, None
+    else:
+        polygons = _polygons_of(annotations, image_size)
+        codes = _codes_of(annotations, polygons, size)
     try:
         return masks_from(codes, size, polygons)
     except BadCode as error:
@@ -117,23 +107,63 @@ def _masks_of(annotations: Annotations, image_size: Floats) -> Masks:
 
 
 def _check_sizes(
-    size: Ints, image_size: Floats, is_drawn: Any, place: Callable[[int], str]
+    size: Ints, image_size: Floats, is_coded: Flags, place: Callable[[int], str]
 ) -> None:
     """Refuse a coded mask that does not fit its image, and a polygon whose image has no size."""
-    width, height = size.T.astype(float)
-    impossible = ~is_drawn & ((width * height < 1) | (width * height > MASK_PIXELS))
-    if impossible.any():
-        message = f"a mask must have from 1 to {MASK_PIXELS:,} pixels"
-        raise InputError("limit", f"{place(int(impossible.argmax()))}: {message}.")
-    other = ~is_drawn & ((image_size != size.T) & np.isfinite(image_size)).any(axis=0)
-    if other.any():
+    pixels = size[:, 0] * size[:, 1].astype(float)
+    if (impossible := (pixels < 1) | (pixels > MASK_PIXELS)).any():
+        row = int(impossible.argmax())
+        if is_coded[row]:
+            message = f"a mask must have from 1 to {MASK_PIXELS:,} pixels"
+            raise InputError("limit", f"{place(row)}: {message}.")
+        message = "a polygon needs its image's size, which is unknown or too large"
+        raise InputError("shape", f"{place(row)}: {message}. Give --image-sizes.")
+    differs = (image_size != size.T) & np.isfinite(image_size)
+    if (other := is_coded & (differs[0] | differs[1])).any():
         row = int(other.argmax())
         sizes = "{}x{}, but its image is {:g}x{:g}".format(*size[row], *image_size[:, row])
         raise InputError("mask-size", f"{place(row)}: the mask is {sizes}.")
-    unsized = is_drawn & ((image_size.prod(axis=0) > MASK_PIXELS) | (image_size < 1).any(axis=0))
-    if unsized.any():
-        message = "a polygon needs its image's size, which is unknown or too large"
-        raise InputError("shape", f"{place(int(unsized.argmax()))}: {message}. Give --image-sizes.")
+
+
+def _polygons_of(annotations: Annotations, image_size: Floats) -> NDArray[np.object_]:
+    """Each row's polygons in pixels, or None. One with under three points has no pixels, and goes."""
+    polygons = np.full(len(annotations.shapes), None)
+    for row in np.flatnonzero(~np.isnan(image_size[0])).tolist():
+        if isinstance(shape := annotations.shapes[row], RunLengths):
+            continue
+        if any(len(polygon) % 2 for polygon in shape):
+            message = f"{annotations.place(row)}: a polygon has an odd count of numbers."
+            raise InputError("shape", message)
+        kept = [part if isinstance(part, list) else list(part) for part in shape if len(part) >= 6]
+        if annotations.box_format.units != "pixels":
+            own_size = image_size[:, row : row + 1]
+            points = (np.reshape(part, (1, -1, 2)) for part in kept)
+            kept = [_in_pixels(part, annotations, own_size).ravel().tolist() for part in points]
+        polygons[row] = kept or None
+    return polygons
+
+
+def _codes_of(annotations: Annotations, polygons: NDArray[np.object_], size: Ints) -> PackedCodes:
+    """A code for every row. Drawing holds the GIL, so many rows are shared among processes."""
+    import pycocotools.mask  # noqa: F401  (once, before any fork)
+
+    def code_of(row: int, width: int, height: int) -> str:
+        shape = annotations.shapes[row]
+        try:
+            if not isinstance(shape, RunLengths):
+                return _code_of_polygons(polygons[row], width, height)
+            if isinstance(shape.counts, str):
+                return shape.counts
+            return _code_of_counts(shape.counts, width, height)
+        except ValueError as error:
+            raise InputError("shape", f"{annotations.place(row)}: {error}.") from None
+
+    def part(rows: Ints) -> PackedCodes:
+        return PackedCodes.of(list(map(code_of, rows.tolist(), *size[rows].T.tolist())))
+
+    count = max(1, min(available_workers(), len(size) // _POLYGONS_PER_PROCESS))
+    tasks = [partial(part, rows) for rows in np.array_split(np.arange(len(size)), count)]
+    return PackedCodes.end_to_end(run_in_processes(tasks))
 
 
 def _code_of_counts(counts: list[int], width: int, height: int) -> str:
@@ -142,18 +172,7 @@ def _code_of_counts(counts: list[int], width: int, height: int) -> str:
     return encode_counts(counts, height, width)
 
 
-def _whole_polygons(shape: Sequence[Sequence[float]]) -> _Polygons:
-    """The polygons that have at least three points. The others have no pixels."""
-    polygons = []
-    for polygon in shape:
-        if len(polygon) % 2:
-            raise ValueError("a polygon has an odd count of numbers")
-        if len(polygon) >= 6:
-            polygons.append(polygon if isinstance(polygon, list) else list(polygon))
-    return polygons
-
-
-def _code_of_polygons(polygons: _Polygons, width: int, height: int) -> str:
+def _code_of_polygons(polygons: list[list[float]] | None, width: int, height: int) -> str:
     """The mask that pycocotools makes of the polygons."""
     import pycocotools.mask as coco_mask
 

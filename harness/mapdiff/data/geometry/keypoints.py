@@ -75,11 +75,11 @@ class Keypoints(Shapes):
 
         near, far = _window(truth.points, labelled, rate, least)
         near[:, by_box], far[:, by_box] = -np.inf, np.inf
-        extent = self.extent[rows]
-        meets = (extent.near <= far.take(object_rows, 1)) & (
-            near.take(object_rows, 1) <= extent.far
-        )
-        hopeful = np.flatnonzero(meets[0] & meets[1])
+        meets = np.ones(len(rows), bool)
+        for axis in (0, 1):
+            meets &= self.extent.near[axis].take(rows) <= far[axis].take(object_rows)
+            meets &= self.extent.far[axis].take(rows) >= near[axis].take(object_rows)
+        hopeful = np.flatnonzero(meets)
 
         weights, values = labelled.astype(float), np.zeros(len(rows))
         for start in range(0, len(hopeful), _ROWS_PER_BLOCK):
@@ -127,9 +127,11 @@ def _window(points: Floats, labelled: Any, rate: Floats, least: float) -> tuple[
 
     OKS is a mean over keypoints, so at least one of them must be that similar.
     """
-    radius = np.where(labelled, np.sqrt(np.log(0.99 * min(least, 1)) / rate), -np.inf).T
-    centres = points[..., :2].T
-    return (centres - radius).min(axis=1), (centres + radius).max(axis=1)
+    radius = np.sqrt(np.log(0.99 * min(least, 1)) / rate)
+    radius[~labelled] = -np.inf
+    near = [(points[..., axis] - radius).min(axis=1) for axis in (0, 1)]
+    far = [(points[..., axis] + radius).max(axis=1) for axis in (0, 1)]
+    return np.array(near), np.array(far)
 
 
 def _outside(points: Floats, boxes: Boxes) -> Floats:

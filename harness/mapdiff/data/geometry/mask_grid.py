@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from mapdiff.data.arrays import Flags, Ints, run_starts
 from mapdiff.data.geometry.masks import Masks, masks_from
-from mapdiff.data.geometry.run_lengths import encode_bitmaps
+from mapdiff.data.geometry.run_lengths import PackedCodes, encode_bitmaps
 from mapdiff.data.shapes import OverlapRules
 
 _FINER = 4  # a polygon is drawn at this many times the grid's resolution
@@ -33,7 +33,7 @@ def on_grid(masks: Masks, protocol: OverlapRules, image: Ints) -> Masks:
         if protocol.mask_layers == "flat":
             _flatten(bitmaps)
         codes += encode_bitmaps(bitmaps)
-    return masks_from(codes, grid)
+    return masks_from(PackedCodes.of(codes), grid)
 
 
 def _flatten(bitmaps: Flags) -> None:

@@ -1,6 +1,6 @@
 """Masks, kept as COCO's run-length codes and expanded a block at a time where a pair needs them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from mapdiff.data.arrays import Flags, Floats, Ints, blocks
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import Objects
 from mapdiff.data.geometry import run_lengths
+from mapdiff.data.geometry.run_lengths import PackedCodes
 from mapdiff.data.geometry.runs import Runs
 from mapdiff.data.shapes import OverlapRules, Shapes
 from mapdiff.parallel import available_workers, run_all
@@ -23,7 +24,7 @@ _CHARACTERS_PER_BLOCK = 1 << 17
 class Masks(Shapes):
     """Build these with `masks_from`, which checks every code."""
 
-    codes: NDArray[np.object_]
+    codes: PackedCodes
     size: Ints  # by row: the image's width and height
     pixels: Ints
     columns: Ints  # by row: no pixel is left of the first column, or in the second or beyond
@@ -39,7 +40,7 @@ class Masks(Shapes):
 
     def runs(self, rows: Ints | slice) -> Runs:
         """Expand one or more rows."""
-        return Runs.from_codes(self.codes[rows].tolist(), self.size[rows])
+        return Runs.of(self.codes[rows], self.size[rows])
 
     @property
     def extent(self) -> Boxes:
@@ -79,7 +80,7 @@ class Masks(Shapes):
         hopeful = np.flatnonzero((at_most >= least) | resized)
 
         values = np.zeros(len(rows))
-        cost = _lengths(self.codes[rows[hopeful]]) + _lengths(truth.codes[object_rows[hopeful]])
+        cost = self.codes.length[rows[hopeful]] + truth.codes.length[object_rows[hopeful]]
         for block in _blocks_of(cost):
             pairs = hopeful[block]
             values[pairs] = self._iou(rows[pairs], truth, object_rows[pairs], crowd[pairs])
@@ -116,9 +117,20 @@ class Masks(Shapes):
             if polygons is None or coded
             else {"segmentation": polygons}
             for code, (width, height), polygons in zip(
-                self.codes, self.size.tolist(), self.polygons, strict=True
+                self._shortest_codes(), self.size.tolist(), self.polygons, strict=True
             )
         ]
+
+    def _shortest_codes(self) -> list[str]:
+        """The codes without an empty last count, so that one mask has one record and one digest."""
+        codes = list(self.codes)
+        for rows in _blocks_of(self.codes.length):
+            size = self.size[rows]
+            runs, bounds, _ = run_lengths.decode(self.codes[rows], size.prod(axis=1))
+            for index in np.flatnonzero(~runs[bounds[1:] - 1].any(axis=1)):
+                counts = runs[bounds[index] : bounds[index + 1] - 1].ravel().astype(int).tolist()
+                codes[rows.start + index] = run_lengths.encode_counts(counts, *size[index, ::-1])
+        return codes
 
     def marks(self, row: int) -> Floats:
         inside = np.pad(self.runs(slice(row, row + 1)).bitmap(0).T, 1)
@@ -127,7 +139,7 @@ class Masks(Shapes):
 
 
 def masks_from(
-    codes: Sequence[str] | NDArray[np.object_],
+    codes: PackedCodes,
     size: Ints,
     polygons: NDArray[np.object_] | None = None,
 ) -> Masks:
@@ -141,43 +153,34 @@ def masks_from(
     Raises:
         BadCode: A code is malformed. Its `index` is the row.
     """
-    kept = np.array(codes, object)
-    pixels, columns = np.zeros(len(kept), np.int64), np.zeros((len(kept), 2), np.int64)
+    pixels, columns = np.zeros(len(codes), np.int64), np.zeros((len(codes), 2), np.int64)
 
     def check(rows: slice) -> None:
         width, height = size[rows].T
         try:
-            counts = run_lengths.decode(kept[rows].tolist(), width * height)
+            counts = run_lengths.decode(codes[rows], width * height)
         except run_lengths.BadCode as error:
             raise run_lengths.BadCode(rows.start + error.index, error.fault) from None
         last = counts.runs[counts.bounds[1:] - 1]
         before, after = counts.runs[counts.bounds[:-1], 0], last[:, 0] * (last[:, 1] == 0)
         pixels[rows] = counts.pixels
         columns[rows, 0], columns[rows, 1] = before // height, width - after // height
-        # One code for one mask: a baseline's digest is taken of these, so an empty last count goes.
-        for index in np.flatnonzero(~last.any(axis=1)):
-            own = counts.runs[counts.bounds[index] : counts.bounds[index + 1] - 1].ravel().tolist()
-            kept[rows.start + index] = run_lengths.encode_counts(own, height[index], width[index])
 
-    _for_each_block(check, kept)
+    _for_each_block(check, codes)
     columns[pixels == 0] = 0
-    polygons = np.full(len(kept), None) if polygons is None else polygons
-    return Masks(kept, size, pixels, columns, pixels.astype(float), polygons)
+    polygons = np.full(len(codes), None) if polygons is None else polygons
+    return Masks(codes, size, pixels, columns, pixels.astype(float), polygons)
 
 
-def _for_each_block(task: Callable[[slice], Any], codes: NDArray[np.object_]) -> list[Any]:
-    tasks = [partial(task, rows) for rows in _blocks_of(_lengths(codes))]
+def _for_each_block(task: Callable[[slice], Any], codes: PackedCodes) -> list[Any]:
+    tasks = [partial(task, rows) for rows in _blocks_of(codes.length)]
     return run_all(tasks, available_workers())
-
-
-def _lengths(codes: NDArray[np.object_]) -> Ints:
-    return np.fromiter(map(len, codes.tolist()), np.int64, len(codes))
 
 
 def _blocks_of(characters: Ints) -> list[slice]:
     return [slice(*bounds) for bounds in blocks(characters, _CHARACTERS_PER_BLOCK)]
 
 
-def _ratio(shared: Any, own: Ints, other: Ints, crowd: Flags) -> Floats:
+def _ratio(shared: Any, own: Any, other: Any, crowd: Flags) -> Floats:
     """IoU, or for a crowd the share of the detection that it covers."""
     return np.divide(shared, np.maximum(np.where(crowd, own, own + other - shared), 1))

@@ -4,14 +4,17 @@ pycocotools' own decoder trusts its input, and a bad code can crash it or hang i
 decoded here, and it is only ever given pixels and counts that are known to be sound.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Ints, offsets, rank_in_run
+from mapdiff.data.arrays import Flags, Floats, Ints, offsets, rank_in_run
 
 _MOST_DIGITS = 7
+_PLACE_VALUES = 32.0 ** np.arange(_MOST_DIGITS)
 
 
 class BadCode(ValueError):
@@ -22,55 +25,95 @@ class BadCode(ValueError):
         self.index, self.fault = index, fault
 
 
-class Counts(NamedTuple):
-    """The runs of several masks, end to end. Each mask has at least one, which may be empty."""
+@dataclass(frozen=True, eq=False)
+class PackedCodes:
+    """Codes as stretches of one text. Selections share it, and it moves between processes quickly."""
 
-    runs: Ints  # by run: the background pixels before it, and its own pixels
+    text: bytes
+    start: Ints
+    length: Ints
+
+    @classmethod
+    def of(cls, codes: Sequence[str]) -> "PackedCodes":
+        text = "".join(codes)
+        if not text.isascii():
+            text = re.sub(r"[^\0-\x7f]", "~", text)  # which is no digit either
+        length = np.fromiter(map(len, codes), np.int64, len(codes))
+        return cls(text.encode(), offsets(length)[:-1], length)
+
+    @classmethod
+    def end_to_end(cls, parts: Sequence["PackedCodes"]) -> "PackedCodes":
+        shifts = offsets(np.array([len(part.text) for part in parts]))
+        return cls(
+            b"".join(part.text for part in parts),
+            np.concatenate(
+                [part.start + shift for part, shift in zip(parts, shifts, strict=False)]
+            ),
+            np.concatenate([part.length for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, rows: Ints | slice) -> "PackedCodes":
+        return PackedCodes(self.text, self.start[rows], self.length[rows])
+
+    def __iter__(self) -> Iterator[str]:
+        return map(bytes.decode, self._stretches(self.start, self.start + self.length))
+
+    def joined(self) -> bytes:
+        """These codes alone, end to end."""
+        stop = self.start + self.length
+        apart = self.start[1:] != stop[:-1]
+        return b"".join(
+            self._stretches(self.start[np.append(True, apart)], stop[np.append(apart, True)])
+        )
+
+    def _stretches(self, start: Ints, stop: Ints) -> list[bytes]:
+        text = self.text
+        return [text[a:b] for a, b in zip(start.tolist(), stop.tolist(), strict=True)]
+
+
+class Counts(NamedTuple):
+    """The runs of several masks, end to end. Each mask has at least one, which may be empty.
+
+    The counts are whole numbers held as floats, which cannot wrap around as integers do.
+    """
+
+    runs: Floats  # by run: the background pixels before it, and its own pixels
     bounds: Ints  # where each mask's runs start, and where the last mask's end
     pixels: Ints  # by mask: the foreground
 
 
-def decode(codes: Sequence[str], image_pixels: Ints) -> Counts:
+def decode(codes: PackedCodes, image_pixels: Ints) -> Counts:
     """Decode one or more codes, for images of so many pixels each.
 
     Raises:
         BadCode: A code cannot be read, or its runs do not add up to its image.
     """
     written, length = _written_numbers(codes)
-    if not length.all():
-        raise BadCode(int(length.argmin()), "is an empty run-length code")
-    # A mask that ends in background gets an empty last run, so that all counts come in pairs.
-    padded = length % 2 == 1
-    runs = np.insert(written, np.cumsum(length)[padded], 0).reshape(-1, 2)
-    bounds = offsets((length + 1) // 2)
+    runs, bounds = written.reshape(-1, 2), offsets((length + 1) // 2)
     first, last = bounds[:-1], bounds[1:] - 1
+    pairs = written.view(complex)  # so that one pass sums both columns
 
     # From the fourth count on, what is written is the difference from the count two before.
     leading = runs[first, 0]
     runs[first, 0] = 0
-    _accumulate(runs, first)
+    pairs[first[1:]] -= np.add.reduceat(pairs, first)[:-1]  # each mask's sum starts afresh
+    np.cumsum(pairs, out=pairs)
     runs[first, 0] = leading
-    runs[last[padded], 1] = 0
+    runs[last[length % 2 == 1], 1] = 0
 
-    longest = image_pixels.max()
-    if runs.min() < 0 or runs.max() > longest:
-        run = ((runs < 0) | (runs > longest)).any(axis=1).argmax()
-        raise BadCode(_owner(bounds, run), "has a run of impossible length")
-    background, foreground = (np.add.reduceat(column, first) for column in runs.T)
-    covered = background + foreground
+    if written.min() < 0:
+        raise BadCode(_owner(bounds, (written < 0).argmax() // 2), "has a run of impossible length")
+    sums = np.add.reduceat(pairs, first)
+    covered = sums.real + sums.imag
     if (covered != image_pixels).any():
         index = int((covered != image_pixels).argmax())
         raise BadCode(
-            index, f"has runs of {covered[index]:,} pixels in all, not {image_pixels[index]:,}"
+            index, f"has runs of {covered[index]:,.0f} pixels in all, not {image_pixels[index]:,}"
         )
-    return Counts(runs, bounds, foreground)
-
-
-def _accumulate(runs: Ints, first: Ints) -> None:
-    """Replace each column with its running sum, which starts afresh at each mask's first row."""
-    for column in runs.T:
-        column[first[1:]] -= np.add.reduceat(column, first)[:-1]
-        np.cumsum(column, out=column)
+    return Counts(runs, bounds, sums.imag.astype(np.int64))
 
 
 def encode_counts(counts: Sequence[int], height: int, width: int) -> str:
@@ -89,33 +132,34 @@ def encode_bitmaps(bitmaps: Flags) -> list[str]:
     return [mask["counts"].decode() for mask in coded]
 
 
-def _written_numbers(codes: Sequence[str]) -> tuple[Ints, Ints]:
-    """Every code's numbers, end to end, and how many each code has.
+def _written_numbers(codes: PackedCodes) -> tuple[Floats, Ints]:
+    """Every code's numbers, end to end, and how many each has. A 0 follows those of an odd count.
 
     A number is written as base-32 digits from "0", lowest first. 32 is added to each digit but the
     last, whose top bit is the sign.
     """
-    bounds = offsets(np.fromiter(map(len, codes), np.int64, len(codes)))
-    try:
-        digits = np.frombuffer("".join(codes).encode("ascii"), np.uint8) - np.uint8(48)
-    except UnicodeEncodeError as error:
-        raise BadCode(_owner(bounds, error.start), "is not a run-length code") from None
+    if not codes.length.all():
+        raise BadCode(int(codes.length.argmin()), "is an empty run-length code")
+    bounds = offsets(codes.length)
+    digits = np.frombuffer(codes.joined(), np.uint8) - np.uint8(48)
     is_last = digits < 32
     lower = np.flatnonzero(~is_last)
     number = lower - np.arange(len(lower))
     power = rank_in_run(number)
 
-    stray = (digits[lower] > 63) | (power >= _MOST_DIGITS - 1)
-    ends = bounds[1:][np.diff(bounds) > 0] - 1
-    faults = np.concatenate([lower[stray], ends[~is_last[ends]]])
-    if len(faults):
+    stray, ends = (digits[lower] > 63) | (power >= _MOST_DIGITS - 1), bounds[1:] - 1
+    if len(faults := np.concatenate([lower[stray], ends[~is_last[ends]]])):
         raise BadCode(_owner(bounds, faults.min()), "is not a run-length code")
 
-    top = digits[is_last].view(np.int8)
-    values = ((top ^ 16) - 16).astype(np.int64)
-    np.multiply.at(values, number, 32)
-    np.add.at(values, number, (digits[lower] & 31).astype(np.int64) << 5 * power)
-    return values, np.diff(bounds - np.searchsorted(lower, bounds))
+    lower_bounds = np.searchsorted(lower, bounds)
+    length = np.diff(bounds - lower_bounds)
+    is_odd = length % 2 == 1
+    number += np.repeat(offsets(is_odd)[:-1], np.diff(lower_bounds))
+    top = np.insert(digits[is_last].view(np.int8), np.cumsum(length)[is_odd], 0)
+    values = ((top ^ 16) - 16).astype(float)
+    np.multiply.at(values, number, 32.0)
+    np.add.at(values, number, (digits[lower] & 31) * _PLACE_VALUES[power])
+    return values, length
 
 
 def _owner(bounds: Ints, place: int | np.integer) -> int:

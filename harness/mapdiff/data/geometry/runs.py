@@ -1,6 +1,5 @@
 """A block of expanded masks: runs of pixels down the columns of their images."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,19 +15,17 @@ _BOUNDARY_SHARE = 0.02  # of the image's diagonal
 class Runs:
     """Pixels are numbered down the first column, then down the second, and so on."""
 
-    edges: Ints  # by run: its first pixel, and the pixel after its last
+    edges: Floats  # by run: its first pixel, and the pixel after its last
     bounds: Ints  # where each mask's runs start, and where the last mask's end
     size: Ints  # by mask: the image's width and height
 
     @classmethod
-    def from_counts(cls, counts: run_lengths.Counts, size: Ints) -> "Runs":
-        first, edges = counts.bounds[:-1], counts.runs.flatten()
-        edges[2 * first[1:]] -= size.prod(axis=1)[:-1]
+    def of(cls, codes: run_lengths.PackedCodes, size: Ints) -> "Runs":
+        image_pixels = size[:, 0] * size[:, 1]
+        counts = run_lengths.decode(codes, image_pixels)
+        counts.runs[counts.bounds[1:-1], 0] -= image_pixels[:-1]  # each mask starts from 0
+        edges = counts.runs.ravel()
         return cls(np.cumsum(edges, out=edges).reshape(-1, 2), counts.bounds, size)
-
-    @classmethod
-    def from_codes(cls, codes: Sequence[str], size: Ints) -> "Runs":
-        return cls.from_counts(run_lengths.decode(codes, size.prod(axis=1)), size)
 
     @cached_property
     def count(self) -> Ints:
@@ -36,8 +33,8 @@ class Runs:
         return np.diff(self.bounds)
 
     @cached_property
-    def pixels(self) -> Ints:
-        return np.diff(offsets(self.edges[:, 1] - self.edges[:, 0])[self.bounds])
+    def pixels(self) -> Floats:
+        return _sums(self.edges[:, 1] - self.edges[:, 0], self.bounds)
 
     def extent(self) -> Floats:
         """The corners of the box around each mask, one row a mask. An empty mask's are all 0."""
@@ -46,7 +43,7 @@ class Runs:
         first, last, height = runs.bounds[some], runs.bounds[some + 1] - 1, runs.size[some, 1]
         start, stop = runs.edges.T
         heights = np.repeat(height, runs.count[some])
-        top = start % heights
+        top = start - np.floor(start / heights) * heights
         bottom = top + (stop - start)
         top[bottom > heights] = 0  # a run that goes on into the next column spans the whole height
         extent = np.zeros((len(self.size), 4))
@@ -58,14 +55,14 @@ class Runs:
     def shared_pixels(self, index: Ints, other: "Runs", other_index: Ints) -> Floats:
         """How many pixels each of these masks has in common with its partner among the others."""
         # With the other images laid end to end, the foreground before any pixel is one function.
-        origin = offsets(other.size.prod(axis=1))[:-1]
+        origin = offsets(other.size.prod(axis=1))[:-1].astype(float)
         knots = np.append(-1, other.edges.ravel() + np.repeat(origin, 2 * other.count))
         covered = np.repeat(offsets(other.edges[:, 1] - other.edges[:, 0]), 2)[:-1]
         count = self.count[index]
         places = self.edges.take(ranges(self.bounds[index], count), axis=0).ravel()
         places += np.repeat(origin[other_index], 2 * count)
         before = np.interp(places, knots, covered)
-        return np.diff(offsets(before[1::2] - before[::2])[offsets(count)]).astype(float)
+        return _sums(before[1::2] - before[::2], offsets(count))
 
     def resampled(self, grid: Ints) -> "Runs":
         """The masks on a coarser grid, where each cell takes the pixel at its centre."""
@@ -74,14 +71,13 @@ class Runs:
         width, height, columns, rows = (
             np.repeat(side.astype(float), 2 * self.count) for side in (*self.size.T, *grid.T)
         )
-        # Floats hold these numbers exactly, and divide several times faster than integers.
-        place = self.edges.ravel().astype(float)
+        place = self.edges.ravel()
         x = np.floor(place / height)
         y = place - x * height
         column = _centres_before(x, width, columns)
         is_sampled = _centres_before(x + 1, width, columns) > column
         edges = column * rows + is_sampled * _centres_before(y, height, rows)
-        return Runs(edges.astype(np.int64).reshape(-1, 2), self.bounds, grid)._without_empty_runs()
+        return Runs(edges.reshape(-1, 2), self.bounds, grid)._without_empty_runs()
 
     def boundaries(self) -> "Runs":
         """Each mask's pixels near its outline, as Boundary IoU has them (Cheng et al., 2021)."""
@@ -95,25 +91,28 @@ class Runs:
             inside = columns[:, y1:y2]
             inside &= ~minimum_filter(inside, 2 * depth + 1, mode="constant")
             changes = np.diff(columns.ravel(), prepend=False, append=False)
-            parts.append(np.flatnonzero(changes).reshape(-1, 2) + x1 * height)
+            parts.append(np.flatnonzero(changes).reshape(-1, 2) + float(x1 * height))
         return Runs(np.concatenate(parts), offsets(np.array(list(map(len, parts)))), self.size)
-
-    def lengths(self, index: int) -> Ints:
-        """One mask's counts of background and foreground pixels, in turn."""
-        edges = self.edges[self.bounds[index] : self.bounds[index + 1]].ravel()
-        return np.diff(edges, prepend=0, append=self.size[index].prod())
 
     def bitmap(self, index: int, columns: range | None = None) -> Flags:
         """One mask as width x height, or only some of its columns."""
         width, height = self.size[index]
         left, right = (0, width) if columns is None else (columns.start, columns.stop)
-        ends = np.clip(np.cumsum(self.lengths(index)), left * height, right * height)
-        lengths = np.diff(ends, prepend=left * height)
+        edges = self.edges[self.bounds[index] : self.bounds[index + 1]].ravel().astype(int)
+        first, last = left * height, right * height
+        lengths = np.diff(edges.clip(first, last), prepend=first, append=last)
         return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(-1, height)
 
     def _without_empty_runs(self) -> "Runs":
         kept = np.flatnonzero(self.edges[:, 1] > self.edges[:, 0])
         return Runs(self.edges.take(kept, axis=0), np.searchsorted(kept, self.bounds), self.size)
+
+
+def _sums(values: Floats, bounds: Ints) -> Floats:
+    """The sum of the values between each bound and the next, which may be the same."""
+    sums, some = np.zeros(len(bounds) - 1), np.flatnonzero(np.diff(bounds))
+    sums[some] = np.add.reduceat(values, bounds[some])
+    return sums
 
 
 def _centres_before(pixel: Floats, pixels: Floats, cells: Floats) -> Floats:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
-from mapdiff.io.annotations import Annotations, RunLengths, end_to_end
+from mapdiff.io.annotations import Annotations, RunLengths
+from mapdiff.io.coded_masks import packed_if_coded, shapes_end_to_end
 from mapdiff.io.formats import coco, coco_results
 from mapdiff.io.geometries import in_geometry, note_unscored
 from mapdiff.io.parsing.json_files import float_rows
@@ -111,9 +112,7 @@ def dataset_from(
 
 def with_shapes(annotations: Annotations, shapes: Any, geometry: Geometry) -> Annotations:
     """Add a shape to each row, and refuse a row that has none."""
-    listed = shapes
-    if isinstance(shapes, np.ndarray):
-        listed = shapes[:, 0].tolist() if geometry == "mask" else []
+    listed = shapes if isinstance(shapes, list) else []
     missing = next((row for row, shape in enumerate(listed) if shape is None), None)
     if missing is None and geometry == "mask" and listed and all(shape == [] for shape in listed):
         missing = 0
@@ -122,21 +121,6 @@ def with_shapes(annotations: Annotations, shapes: Any, geometry: Geometry) -> An
         raise InputError("shape", f"{message} For boxes, give --geometry box.")
     has_boxes = not (annotations.numbers == -1).all(axis=0).any()
     return replace(annotations, geometry=geometry, shapes=shapes, has_boxes=has_boxes)
-
-
-def mask_table(masks: Sequence[Any]) -> NDArray[np.object_]:
-    """Masks as rows of a shape, a width and a height, which take far less memory than records do.
-
-    The shape of a compressed mask is its code alone. Polygons have a width and height of -1.
-    """
-    cells: list[Any] = []
-    for mask in masks:
-        if type(mask) is RunLengths:
-            height, width = mask.size
-            cells += (mask.counts if type(mask.counts) is str else mask), width, height
-        else:
-            cells += mask, -1, -1
-    return np.fromiter(cells, object, len(cells)).reshape(-1, 3)
 
 
 def _with_rotated_bbox(held: list[Geometry]) -> list[Geometry]:
@@ -167,7 +151,9 @@ def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Ann
         for chunk in chunks:
             _settle_boxes(chunk, place, done)
             rows, rotated_boxes = _shapes_in(chunk, geometry)
-            parts.append(_Shapes(mask_table(rows) if geometry == "mask" else rows, rotated_boxes))
+            parts.append(
+                _Shapes(packed_if_coded(rows) if geometry == "mask" else rows, rotated_boxes)
+            )
             done += len(chunk)
             yield chunk
 
@@ -175,7 +161,7 @@ def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Ann
     rotated = [part.rotated_boxes for part in parts if part.rotated_boxes is not None]
     if rotated and sum(map(len, rotated)) == len(annotations.image):
         annotations = replace(annotations, rotated_boxes=np.concatenate(rotated))
-    return with_shapes(annotations, end_to_end([part.rows for part in parts]), geometry)
+    return with_shapes(annotations, shapes_end_to_end([part.rows for part in parts]), geometry)
 
 
 def _read_dataset(decode: Callable[[Any], Any], source: str, geometry: Geometry) -> Annotations:

@@ -16,6 +16,7 @@ from mapdiff.metrics.catalogue import headline_of, metrics_of
 from mapdiff.metrics.curves import Curves
 from mapdiff.metrics.metric import Measurement, Metric
 from mapdiff.metrics.plan import Matching, Wanted, curves_of, measure_all, plan
+from mapdiff.metrics.resample import Resampled, resample_all
 from mapdiff.parallel import available_workers
 from mapdiff.protocols.protocol import Protocol
 
@@ -70,6 +71,16 @@ class Evaluation:
         metrics = metrics_of(protocol) if metrics is None else metrics
         workers = self.workers if images is None else 1
         return measure_all(partial(self._table, images), protocol, metrics, workers)
+
+    def resample(self, wanted: Sequence[tuple[Protocol, Metric]], copies: Ints) -> list[Resampled]:
+        """Metrics on resamples of the images. Those asked for in one call share their work.
+
+        Args:
+            wanted: Each metric, after the protocol that it is measured under.
+            copies: How often each image was drawn, with resamples down and images across.
+        """
+        on_tables = [(self.matches(rules, metric), rules, metric) for rules, metric in wanted]
+        return resample_all(on_tables, copies, self.workers)
 
     def matched_images(
         self,

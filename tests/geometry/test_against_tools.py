@@ -9,12 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mapdiff
-from mapdiff.evaluation import Evaluation
+from mapdiff.matching.overlaps import overlaps
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.tools import pycocotools
-from mapdiff.transitional import all_pairs
 from tests.geometry.samples import sample
 from tests.support import assert_close
+
+
+def all_pairs(data, protocol, least):
+    rows = np.arange(len(data.detections)), np.arange(len(data.objects))
+    return overlaps(data, protocol, *rows, least)
 
 
 @pytest.mark.parametrize("geometry", ["mask", "keypoints"])
@@ -59,18 +63,16 @@ def test_verify_agrees_with_each_real_tool(geometry, tools):
 @settings(max_examples=30)
 @given(st.integers(0, 2**32), st.sampled_from([0.05, 0.5]))
 def test_every_overlap_is_the_one_that_ultralytics_computes(geometry, rules, seed, least):
-    from mapdiff.references.tools.ultralytics_shapes import overlaps
+    from mapdiff.references.tools import ultralytics_shapes
 
     truth, found = sample(geometry, seed, images=1, objects=8, special=False)
     for record in truth["annotations"] + found:
         record["category_id"] = 1
     if found:
-        theirs = overlaps(
+        theirs = ultralytics_shapes.overlaps(
             {"geometry": geometry}, truth["images"][0], truth["annotations"], found
         ).numpy()
-        pairs = all_pairs(
-            Evaluation(mapdiff.load(truth, found, as_is=True)), Protocol(**rules), least
-        )
+        pairs = all_pairs(mapdiff.load(truth, found, as_is=True), Protocol(**rules), least)
         ours = np.zeros(theirs.shape)
         ours[pairs.object, pairs.detection] = pairs.overlap
         clear = np.abs(theirs - least) > 2e-3
@@ -83,17 +85,12 @@ def test_every_overlap_is_the_one_that_ultralytics_computes(geometry, rules, see
 @given(st.integers(0, 2**32))
 def test_no_pair_of_rotated_boxes_is_lost(seed):
     truth, found = sample("rotated", seed, images=1, special=False)
-    pairs = all_pairs(
-        Evaluation(mapdiff.load(truth, found, geometry="rotated", as_is=True)), Protocol(), 0.1
-    )
+    pairs = all_pairs(mapdiff.load(truth, found, geometry="rotated", as_is=True), Protocol(), 0.1)
     expected = {}
     for row, detection in enumerate(found):
         for other, annotation in enumerate(truth["annotations"]):
             a, b = (shapely.Polygon(np.reshape(r["poly"], (4, 2))) for r in (detection, annotation))
-            if (
-                detection["category_id"] == annotation["category_id"]
-                and (a & b).area >= 0.1 * (a | b).area
-            ):
+            if (a & b).area >= 0.1 * (a | b).area:
                 expected[row, other] = (a & b).area / (a | b).area
     keys = zip(pairs.detection.tolist(), pairs.object.tolist(), strict=True)
     assert dict(zip(keys, pairs.overlap, strict=True)) == pytest.approx(expected)

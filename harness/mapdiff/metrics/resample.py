@@ -4,13 +4,39 @@ Images are matched apart, so a copy of an image has the matches of the original.
 scoring the copies from scratch, with each detection's copies ranked next to each other.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from mapdiff.data.arrays import Ints, offsets
+from mapdiff.data.arrays import Floats, Ints, offsets
 from mapdiff.matching.table import MatchTable
 from mapdiff.metrics.curves import Curves
+from mapdiff.metrics.metric import Metric
 from mapdiff.metrics.tracing import Sample, ranked_columns
+from mapdiff.progress import track
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.subsets import Subset
+
+
+class Resampled(NamedTuple):
+    """One metric on each resample. NaN stands where it has no value."""
+
+    value: Floats  # by resample
+    by_class: Floats  # resamples down, classes across
+
+
+def resample_all(
+    wanted: Sequence[tuple[MatchTable, Protocol, Metric]], copies: Ints, workers: int
+) -> list[Resampled]:
+    """Each metric on its table, for each row of `copies`."""
+    results = []
+    for table, protocol, metric in track(wanted, "Resampling"):
+        resampler = Resampler(table, metric.subset)
+        each = [metric.measure(resampler.curves(row), protocol) for row in copies]
+        values = np.array([measurement.value for measurement in each], float)
+        results.append(Resampled(values, np.array([measurement.by_class for measurement in each])))
+    return results
 
 
 def _running_total(values: Ints) -> Ints:

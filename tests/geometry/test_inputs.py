@@ -67,8 +67,10 @@ def test_poses_that_look_like_polygons_are_not_scored_as_such(write):
     label = "0 .5 .5 .2 .2 .45 .45 2 .55 .55 2"
     write({"labels/a.txt": label, "found/a.txt": f"{label} 0.9"})
     for geometry in (None, "box"):
-        with pytest.raises(InputError, match="holds poses"):
-            mapdiff.load("labels", "found", image_sizes="100x100", geometry=geometry)
+        data = mapdiff.load("labels", "found", image_sizes="100x100", geometry=geometry)
+        assert (data.geometry, mapdiff.evaluate(data).metrics["AP"]) == ("box", pytest.approx(1))
+    with pytest.raises(InputError, match="holds poses"):
+        mapdiff.load("labels", "found", image_sizes="100x100", geometry="mask")
     with pytest.raises(InputError, match="Give --sigmas"):
         ap("labels", "found", image_sizes="100x100", geometry="keypoints")
     assert (

@@ -23,6 +23,10 @@ COLUMNS = {"iscrowd": "crowd", "difficult": "difficult", "ignore": "ignore", "ar
 def read_value(value: Any, source: str, detections: bool, geometry: Geometry | None) -> Annotations:
     if isinstance(getattr(value, "dataset", None), Mapping):  # pycocotools and its rewrites
         value = value.dataset
+    if hasattr(value, "with_format") and "objects" in (getattr(value, "features", None) or ()):
+        from mapdiff.io.formats.hugging_face import read_dataset
+
+        return read_dataset(value, source, detections)
     if hasattr(value, "to_pandas"):  # Polars and Arrow
         value = value.to_pandas()
     if hasattr(value, "iloc"):

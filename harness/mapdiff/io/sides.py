@@ -37,7 +37,7 @@ def read_both(
             raise
     if labels is None or labels.geometry != predictions.geometry:
         labels = read_labels(ground_truth, options, predictions)
-    return labels, predictions
+    return labels, _as_labels_declare(labels, predictions, stated_geometry(options))
 
 
 def read_detections(source: Any, options: Options) -> Annotations:
@@ -54,7 +54,8 @@ def read_labels(
     source: Any, options: Options, detections: Annotations | None = None
 ) -> Annotations:
     """The ground truth, in the detections' geometry and for their split."""
-    geometry: Geometry = detections.geometry if detections else stated_geometry(options) or "box"
+    stated = stated_geometry(options)
+    geometry: Geometry = detections.geometry if detections else stated or "box"
     options, other_side = replace(options, geometry=geometry), detections
     if listed := split_images(options):
         nothing = np.arange(0)
@@ -68,10 +69,8 @@ def read_labels(
     if options.split is not None and labels.split is None:
         reason = f"{labels.source} has no splits, and {options.split} is no file of image names"
         raise cannot_apply("split", reason)
-    if detections and detections.outlines:
-        from mapdiff.io.formats.yolo_poses import refuse_misread
-
-        refuse_misread(labels, detections)
+    if detections:
+        geometry = _as_labels_declare(labels, detections, stated).geometry
     # Labels that a model helped to make keep its scores, but only in a whole data set.
     is_data_set = bool({"id", "difficult"} & labels.columns.keys())
     if labels.score is not None and len(labels.image) and not is_data_set:
@@ -98,6 +97,17 @@ def read(
         annotations = read_value(source, name, is_detections, geometry)
     annotations.check_numbers()
     return annotations
+
+
+def _as_labels_declare(
+    labels: Annotations, detections: Annotations, stated: Geometry | None
+) -> Annotations:
+    """YOLO saves poses and polygons as rows that look alike. The labels say which they are."""
+    if not (labels.keypoints and detections.outlines):
+        return detections
+    from mapdiff.io.formats.yolo_poses import as_labels_declare
+
+    return as_labels_declare(labels, detections, stated)
 
 
 def _read_at_once(

@@ -3,34 +3,58 @@
 A format is a module with two functions of a `Source`: `claims` says whether the source is in that
 format, and `read` returns its `Annotations`. A format reports what the source says and what its
 specification leaves open. It decides nothing by looking at how well boxes fit.
+
+The formats of one text file an image differ only in their rows, so `text_folders` stands for them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
-from mapdiff.data.messages import InputError
 from mapdiff.io.annotations import Annotations
 from mapdiff.io.formats.source import Kind, Source
 
 __all__ = ["FORMATS", "Format", "Source", "formats_claiming", "read_source"]
 
-# Each module with the kinds of source that it reads, in the order in which they are asked.
-# A module is imported only when it is asked, which a short run on COCO's files notices.
-FORMATS: dict[str, tuple[Kind, ...]] = {
-    "coco_json": ("json",),
-    "label_studio": ("json",),
-    "dota": ("text", "folder"),
-    "voc_results": ("text", "folder"),
-    "data_files": ("text", "folder"),
-    "cvat": ("xml",),
-    "voc": ("xml", "folder"),
-    "labelme": ("json", "folder"),
-    "text_folders": ("folder",),
-    "box_table": ("text", "parquet"),
-    "folder_of_files": ("folder",),
+
+class _Entry(NamedTuple):
+    """When a format is worth importing and asking, which a short run on COCO's files notices."""
+
+    kinds: tuple[Kind, ...]
+    keys: tuple[str, ...] = ()  # a JSON file must have one of these
+
+
+# No file is claimed by two of these. Of a folder that holds several, the first listed is read.
+FORMATS = {
+    "data_files": _Entry(("text", "folder")),
+    "dota": _Entry(("text", "folder")),
+    "voc_results": _Entry(("text", "folder")),
+    "voc": _Entry(("xml", "folder")),
+    "cvat": _Entry(("xml",)),
+    "widerface": _Entry(("mat", "folder")),
+    "widerface_results": _Entry(("folder",)),
+    "labelme": _Entry(("json", "folder"), ("shapes", "imagePath", "imageData")),
+    "label_studio": _Entry(("json",), ("data", "result")),
+    "createml": _Entry(("json", "folder"), ("coordinates", "image", "imagefilename")),
+    "crowdhuman": _Entry(("json",), ("gtboxes", "dtboxes")),
+    "scalabel": _Entry(("json", "folder"), ("labels",)),
+    "darknet": _Entry(("json",), ("frame_id",)),
+    "mmdetection": _Entry(("json", "folder"), ("bboxes",)),
+    "hugging_face": _Entry(("json", "parquet"), ("objects",)),
+    "kaggle": _Entry(("text",)),
+    "box_table": _Entry(("text",)),
+    "retinanet": _Entry(("text",)),
+    "keras_yolo": _Entry(("text",)),
+    "kaist": _Entry(("text",)),
+    "mot": _Entry(("text", "folder")),
 }
-_NAMES = "COCO, YOLO, VOC, DOTA, CVAT, LabelMe, Label Studio, text files of boxes, CSV and Parquet"
+# These have no mark of their own, so they are asked in turn about what is left.
+_GENERAL_FORMATS = {
+    "coco_json": _Entry(("json",)),
+    "box_table": _Entry(("json", "parquet")),
+    "text_folders": _Entry(("folder",)),
+    "folder_of_files": _Entry(("folder",)),
+}
 
 
 class Format(Protocol):
@@ -39,33 +63,24 @@ class Format(Protocol):
     def read(self, source: Source) -> Annotations: ...
 
 
-def formats_claiming(source: Source) -> Iterator[Format]:
-    for name, kinds in FORMATS.items():
-        if source.kind in kinds:
-            module = cast(Format, import_module(f"{__name__}.{name}"))
-            if module.claims(source):
-                yield module
+def formats_claiming(source: Source, among: Mapping[str, _Entry] = FORMATS) -> Iterator[Format]:
+    """The formats that take a source for their own."""
+    for name, (kinds, keys) in among.items():
+        if source.kind not in kinds or (
+            source.kind == "json" and keys and not source.has_key(*keys)
+        ):
+            continue
+        module = cast(Format, import_module(f"{__name__}.{name}"))
+        if module.claims(source):
+            yield module
 
 
 def read_source(source: Source) -> Annotations:
-    """Reads a file or folder in the first format that claims it."""
-    if claimant := next(formats_claiming(source), None):
-        return claimant.read(source)
-    raise _unrecognised(source)
+    """Reads a file or folder in the format that claims it."""
+    for formats in (FORMATS, _GENERAL_FORMATS):
+        if claimant := next(formats_claiming(source, formats), None):
+            return claimant.read(source)
 
+    from mapdiff.io.formats.unrecognised import unknown_source
 
-def _unrecognised(source: Source) -> InputError:
-    from mapdiff.io.formats import box_table, folder_of_files
-    from mapdiff.io.parsing import json_files
-    from mapdiff.io.parsing.files import plain_name
-
-    path = source.path
-    if source.kind == "folder":
-        message = f"{path} is no folder of labels that mapdiff reads ({_NAMES})."
-        if files := folder_of_files.data_files_in(path):
-            message += f" Give one file, such as {files[0]}."
-        return InputError("format", message)
-    if plain_name(path).suffix.lower().startswith(".json"):
-        json_files.decode(path, dict)  # raises with the place of the fault
-    hint = f"A table needs a header such as {box_table.EXAMPLE}; for one file an image, give the folder."
-    return InputError("format", f"{path} is in no format that mapdiff reads ({_NAMES}). {hint}")
+    raise unknown_source(source)

@@ -1,166 +1,231 @@
 """A table with one box a row, its columns known by their headings. Open Images' CSV files are such."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mapdiff.data.arrays import Floats
+from mapdiff.data.arrays import Floats, Ints
+from mapdiff.data.attributes import Attributes, Columns
 from mapdiff.data.messages import InputError, examples
 from mapdiff.io.annotations import (
     Annotations,
-    Codes,
-    classes_named,
+    Category,
+    Image,
     image_called,
     in_fractions,
     known_side,
     plain,
 )
 from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.formats import table_columns
+from mapdiff.io.formats.columns import attribute_column, coded_classes, scores_if_any
 from mapdiff.io.formats.source import Source
-from mapdiff.io.parsing.tables import IMAGE_HEADINGS, Table, has_header, read_csv, read_parquet
+from mapdiff.io.formats.table_columns import BOX, CLASS, CLASS_NAME, FLAGS, FRAME, IMAGE, SCORE
+from mapdiff.io.parsing import tables
+from mapdiff.io.parsing.tables import Table
 
-IMAGE = (*IMAGE_HEADINGS, "imgid", "img", "frame")
-CLASS = ("classname", "categoryname", "labelname", "name", "class", "category", "label", "cls")
-CLASS += ("categoryid", "classid", "labelid", "labels")  # type: ignore[assignment]
-SCORE = ("score", "confidence", "conf", "scores", "probability", "prob")
-BOXES = {
-    "xyxy": [
-        "xmin ymin xmax ymax",
-        "x1 y1 x2 y2",
-        "x0 y0 x1 y1",
-        "left top right bottom",
-        "xtl ytl xbr ybr",
-    ],
-    "cxcywh": [
-        "cx cy",
-        "xc yc",
-        "xcenter ycenter",
-        "centerx centery",
-        "xcentre ycentre",
-        "centrex centrey",
-    ],
-    "xywh": ["x y", "xmin ymin", "x1 y1", "left top", "bboxx bboxy"],
-}
-SIDES = ["w h", "bboxwidth bboxheight", "bboxw bboxh", "boxwidth boxheight", "width height"]
-FLAGS = {
-    "crowd": ("iscrowd", "crowd", "isgroupof"),
-    "difficult": ("difficult",),
-    "ignore": ("ignore",),
-}
-NEEDED = (IMAGE, CLASS)
-EXAMPLE = "image, class, xmin, ymin, xmax, ymax, and for detections score"
+_NEEDED = ((*IMAGE, *FRAME, "name"), BOX)
+_NAMES_A_FILE = re.compile("file|stem|path|name")
+# Columns of few values that are known not to be a class.
+_NO_CLASS = re.compile(
+    r"source|split|fold|track|^is|occlu|trunc|width|height|^(id|index|)$|^unnamed"
+)
 
 
 def claims(source: Source) -> bool:
-    return source.kind == "parquet" or has_header(source.path, NEEDED)
+    if source.kind == "json":
+        header = set(map(tables.heading, source.keys))
+        is_flat = source.opening.startswith(b"[") or source.is_json_lines
+        return is_flat and not lacking_columns(header)
+    return source.kind == "parquet" or tables.has_header(source.lines, _NEEDED)
 
 
 def read(source: Source) -> Annotations:
-    table = read_parquet(source.path) if source.kind == "parquet" else read_csv(source.path, NEEDED)
+    if source.kind == "json":
+        table: Table | None = tables.from_records(source.records(dict), str(source.path))
+    elif source.kind == "parquet":
+        table = tables.read_parquet(source.path)
+    else:
+        table = tables.read_csv(source.path, _NEEDED)
     assert table
-    return read_table(table, source.is_detections)
+    return read_table(table, source.is_detections, any_class=source.options.classes == "any")
 
 
-def read_table(table: Table, detections: bool) -> Annotations:
-    image_column, class_column = table.find(*IMAGE), table.find(*CLASS)
-    spelling, box_columns = layout_of(table)
-    if not image_column or not class_column or not box_columns:
-        has = examples(table.header, 12)
-        raise InputError("format", f"{table.source} needs columns such as {EXAMPLE}. It has {has}.")
-    numbers = box_numbers(table, box_columns)
-    names, words = table.texts(image_column), table.texts(class_column)
+def lacking_columns(header: Collection[str]) -> str:
+    """What a table with these headings needs besides, or nothing."""
+    lacking = []
+    if set(header).isdisjoint(_NEEDED[0]):
+        lacking.append("a column for the image")
+    if table_columns.box_columns(header) is None:
+        lacking.append("four columns for the box")
+    return " and ".join(lacking)
+
+
+def read_table(table: Table, is_detections: bool, any_class: bool = False) -> Annotations:
+    """`any_class` says that the user does not care whether some column is the class."""
+    image_columns, box = table_columns.image_columns(table), table_columns.box_columns(table.header)
+    if not image_columns or not box:
+        lacking = lacking_columns(table.header) or "a column for the image"
+        raise InputError(
+            "format",
+            f"{table.source} lacks {lacking}: it has {examples(table.header, 12)}."
+            " The usual headings are image, class, xmin, ymin, xmax, ymax and score.",
+        )
+    class_column, score_column = table_columns.class_column(table), table.find(*SCORE)
+    numbers = _box_numbers(table, box.names)
     # A row with only an image says that the image is background.
-    has_class = np.fromiter(map(bool, words), bool)
-    rows = np.flatnonzero(has_class | ~np.isnan(numbers).all(axis=0))
-    for what, filled in (
-        (image_column, np.fromiter(map(bool, names), bool)),
-        (class_column, has_class),
-    ):
-        for row in rows[~filled[rows]][:1]:
-            raise InputError("malformed", f"{table.place(row)}: {what} is empty.")
+    has_box = ~np.isnan(numbers).all(axis=0)
+    rows = np.flatnonzero(has_box | table.filled(class_column) if class_column else has_box)
+    for column in (image_columns[-1], class_column):
+        if column and not (filled := table.filled(column)[rows]).all():
+            raise InputError(
+                "malformed", f"{table.place(rows[filled.argmin()])}: {column} is empty."
+            )
 
-    first_row = {name: row for row, name in reversed(list(enumerate(names))) if name}
-    images = Codes[str]()
-    images.of(sorted(first_row, key=lambda name: (isinstance(plain(name), str), plain(name))))
-    sizes = image_sizes(table, box_columns, [first_row[name] for name in images])
-    classes, label = classes_named([words[row] for row in rows.tolist()])
+    images, image_of, first_rows = _images(table, image_columns, box.names)
+    flags = {name: column for name, own in FLAGS.items() if (column := table.find(*own))}
+    used = {*image_columns[-1:], *box.names, class_column, score_column, *flags.values(), "area"}
+    further = [name for name in table.header if name and name not in used]
+    if class_column is None and not any_class:
+        _refuse_possible_classes(table, [n for n in further if n not in image_columns], rows)
+    classes, label = _classes(table, class_column, rows)
+    columns: dict[str, Any] = {name: table.numbers(own)[rows] > 0 for name, own in flags.items()}
+    if table.find("area"):
+        columns["area"] = table.numbers("area")[rows]
+    numbers = numbers[:, rows]
     annotations = Annotations(
         table.source,
-        [image_called(name, *size) for name, size in zip(images, sizes, strict=True)],
+        images,
         classes,
-        images.of(names[row] for row in rows.tolist()),
+        image_of[rows],
         label,
-        numbers[:, rows],
+        numbers,
         lambda row: table.place(rows[row]),
-        BoxFormat(spelling, "fractions" if in_fractions(numbers[:, rows]) else "pixels"),
-        columns={name: column[rows] for name, column in object_columns(table).items()},
+        BoxFormat(box.layout, "fractions" if in_fractions(numbers) else "pixels"),
+        score=scores_if_any(table.numbers(score_column)[rows], is_detections)
+        if score_column
+        else None,
+        columns=columns,
+        open_layouts=box.open_layouts,
         lists_images=False,
         lists_classes=False,
+        has_classes=class_column is not None,
     )
-    if score_column := table.find(*SCORE):
-        score = table.numbers(score_column)[rows]
-        # Open Images' labels have a confidence too, which is 1 or empty.
-        if detections or not (np.isnan(score) | (score == 1)).all():
-            return replace(annotations, score=score)
-    return annotations
+    if is_detections:
+        return annotations
+    texts = {
+        table.written(name): table.codes(name) for name in further if table.header.count(name) == 1
+    }
+    return replace(
+        annotations,
+        attributes=Attributes(partial(_attributes, texts)).take(rows),
+        image_attributes=Attributes(partial(_attributes, _of_images(texts, image_of, first_rows))),
+    )
 
 
-def layout_of(table: Table) -> tuple[str, list[str]]:
-    def first(candidates: list[str]) -> list[str]:
-        return next(
-            (c.split() for c in candidates if all(table.find(name) for name in c.split())), []
-        )
+def _images(table: Table, columns: list[str], box: list[str]) -> tuple[list[Image], Ints, Ints]:
+    """The images in order of name, each row's image (-1 if it has none), and each image's first row."""
+    texts, codes = zip(*map(table.codes, columns), strict=True)
+    key = np.ravel_multi_index(codes, [max(len(own), 1) for own in texts])
+    _, first_rows, key_of = np.unique(key, return_index=True, return_inverse=True)
+    parts = [
+        [own[code] for code in by_row[first_rows].tolist()]
+        for own, by_row in zip(texts, codes, strict=True)
+    ]
+    if len(columns) > 1:  # 7, 007 and 7.0 are one frame
+        parts[-1] = [str(plain(text.removesuffix(".0"))) for text in parts[-1]]
+    names = ["/".join(own) if own[-1] else "" for own in zip(*parts, strict=True)]
+    row_of = dict(zip(names, first_rows.tolist(), strict=True))
+    ordered = sorted(filter(None, row_of), key=lambda n: (isinstance(plain(n), str), plain(n)))
+    index = {name: place for place, name in enumerate(ordered)}
+    first_rows = np.array([row_of[name] for name in ordered], np.int64)
+    named = zip(ordered, *_image_sizes(table, box, first_rows), strict=True)
+    if _NAMES_A_FILE.search(columns[-1]):
+        images = [Image(None, *own) for own in named]
+    else:
+        images = [image_called(*own) for own in named]
+    return images, np.array([index.get(name, -1) for name in names], np.int64)[key_of], first_rows
 
-    for spelling, candidates in BOXES.items():
-        if len(columns := first(candidates) + (first(SIDES) if spelling != "xyxy" else [])) == 4:
-            return spelling, columns
-    packed = table.find("bbox", "xywh", "xyxy")
-    return "xyxy" if packed == "xyxy" else "xywh", [packed] if packed else []
+
+def _classes(table: Table, column: str | None, rows: Ints) -> tuple[list[Category], Ints]:
+    if column is None:
+        return [Category(name="object")], np.zeros(len(rows), np.int64)
+    texts, codes = table.codes(column)
+    used, word_of = np.unique(codes[rows], return_inverse=True)
+    classes, label = coded_classes([texts[code] for code in used.tolist()], word_of)
+    if column in (*CLASS_NAME, "name"):  # a name is a name, even if it is a number
+        classes = [Category(name=own.name or str(own.id)) for own in classes]
+    return classes, label
 
 
-def box_numbers(table: Table, columns: list[str]) -> Floats:
+def _refuse_possible_classes(table: Table, columns: list[str], rows: Ints) -> None:
+    """A class column under a heading that is not known would turn several classes into one."""
+    for column in columns:
+        if _NO_CLASS.search(column):
+            continue
+        texts, codes = table.codes(column)
+        values = [texts[code] for code in np.unique(codes[rows]).tolist()]
+        if 1 < len(values) < len(rows) and not any(
+            re.match(r"-?\d*[.,]\d*[1-9]", v) for v in values
+        ):
+            message = (
+                f"{table.source} has no column called {CLASS[3]}, but {table.written(column)}"
+                f" ({examples(values)}) may be one. Rename it, or give --classes any for one class."
+            )
+            raise InputError("format", message, choices=[["--classes", "any"]])
+
+
+def _box_numbers(table: Table, columns: list[str]) -> Floats:
     if len(columns) == 4:
         return np.array([table.numbers(name) for name in columns])
-    boxes = np.full((4, len(cells := table.cells(columns[0]))), np.nan)
-    for row, cell in enumerate(cells):
-        try:
-            parts = re.findall(r"[^\s,;()[\]]+", cell) if isinstance(cell, str) else cell
-            if parts is not None and len(parts):
-                x, y, third, fourth = map(float, parts)
-                boxes[:, row] = x, y, third, fourth
-        except (ValueError, TypeError):
-            raise InputError(
-                "malformed", f"{table.place(row)}: {columns[0]} is not four numbers."
-            ) from None
+    words, counts = table.text_cells(columns[0]).replaced(r"[,;()\[\]]", " ").words()
+    if (wrong := (counts != 0) & (counts != 4)).any():
+        place = table.place(int(wrong.argmax()))
+        raise InputError("malformed", f"{place}: {columns[0]} is not four numbers.")
+    rows = np.flatnonzero(counts)
+    boxes = np.full((4, len(counts)), np.nan)
+    boxes[:, rows] = words.numbers(lambda n: table.place(rows[n // 4]), columns[0]).reshape(-1, 4).T
     return boxes
 
 
-def image_sizes(table: Table, box_columns: list[str], rows: list[int]) -> list[tuple[float, ...]]:
-    """`width` and `height` are the image's when they are not the box's."""
-    names = [
-        table.find(f"image{side}", f"img{side}", *{side} - set(box_columns))
-        for side in ("width", "height")
-    ]
-    sides = [table.numbers(name)[rows].tolist() if name else [None] * len(rows) for name in names]
-    if not names[0] or (
-        len(box_columns) == 4 and names[0] == "width" and is_box_width(table, box_columns)
+def _image_sizes(table: Table, box: list[str], rows: Ints) -> list[list[float]]:
+    """The widths and heights. `width` and `height` are the image's when they are not the box's."""
+    width, height = (
+        table.find(f"image{side}", f"img{side}", *{side} - set(box)) for side in ("width", "height")
+    )
+    if (
+        not width
+        or not height
+        or (len(box) == 4 and width == "width" and _is_box_width(table, box))
     ):
-        sides = [[None] * len(rows)] * 2
-    return [tuple(map(known_side, size)) for size in zip(*sides, strict=True)]
+        return [[known_side(None)] * len(rows)] * 2
+    return [list(map(known_side, table.numbers(name)[rows].tolist())) for name in (width, height)]
 
 
-def is_box_width(table: Table, corners: list[str]) -> bool:
+def _is_box_width(table: Table, corners: list[str]) -> bool:
     """Some tables give corners and the box's own size too."""
     with np.errstate(all="ignore"):
         spare = table.numbers("width") - (table.numbers(corners[2]) - table.numbers(corners[0]))
     return not (np.abs(spare) > 1.01).any()
 
 
-def object_columns(table: Table) -> dict[str, Any]:
-    flags = {name: table.find(*headings) for name, headings in FLAGS.items()}
-    columns: dict[str, Any] = {
-        name: table.numbers(found) > 0 for name, found in flags.items() if found
+_Coded = dict[str, tuple[list[str], Ints]]  # by heading: the different texts, and each row's
+
+
+def _of_images(columns: _Coded, image_of: Ints, first_rows: Ints) -> _Coded:
+    """The columns that have one value on each image."""
+    rows = np.flatnonzero(image_of >= 0)
+    return {
+        name: (texts, codes[first_rows])
+        for name, (texts, codes) in columns.items()
+        if (codes[first_rows[image_of[rows]]] == codes[rows]).all()
     }
-    return columns | ({"area": table.numbers("area")} if table.find("area") else {})
+
+
+def _attributes(columns: _Coded) -> Columns:
+    values = {name: attribute_column(texts) for name, (texts, _) in columns.items()}
+    return {name: own[columns[name][1]] for name, own in values.items() if own is not None}

@@ -11,10 +11,13 @@ from mapdiff.progress import track
 
 
 def claims(source: Source) -> bool:
-    """Any JSON but LabelMe's and Label Studio's, so that a damaged COCO file gets COCO's errors."""
-    if not source.opening.startswith(b"["):
-        return not source.has_key("shapes", "imagePath", "imageData")
-    return _has_records(source) or not source.has_key("annotations", "predictions", "data")
+    """JSON with some of COCO's own keys, so that a damaged COCO file gets COCO's errors."""
+    if source.is_json_lines:
+        return _has_records(source) and {"image_id", "category_id", "score"} <= source.keys
+    if source.opening.startswith(b"["):
+        is_table = source.has_key("xmin", "x1", "left")
+        return not source.keys or (source.has_key("image_id", "category_id") and not is_table)
+    return source.has_key("images", "annotations", "categories", "info", "licenses", "category_id")
 
 
 def read(source: Source) -> Annotations:

@@ -1,129 +1,181 @@
 """Files that say where a YOLO data set is: Ultralytics' `data.yaml` and Darknet's `obj.data`."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from mapdiff.data.messages import InputError
 from mapdiff.io.annotations import Annotations
-from mapdiff.io.formats import text_folders
+from mapdiff.io.formats.label_folders import SPLIT_NAME, label_files, label_folder
 from mapdiff.io.formats.source import Source
-from mapdiff.io.metadata.class_names import names_in, read_yaml
+from mapdiff.io.metadata.class_names import Names, names_in, read_yaml
 from mapdiff.io.metadata.splits import split_for
-from mapdiff.io.options import Options
-from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_in, folders_in, read_text
+from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_under, names_under, read_text
+
+_YAML_KEY = re.compile(rb'(?im)^[{"\']*(names|train|val|validation)["\']?\s*:')
+_DARKNET_KEY = re.compile(rb"(?im)^\s*(train|valid)\s*=")
+_VALIDATION = ("val", "valid", "validation")
+_LONGEST_TAIL = 12
+
+
+@dataclass
+class _Split:
+    images: list[Path] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # the paths that lead nowhere
 
 
 def claims(source: Source) -> bool:
     if source.kind == "folder":
-        return not source.is_detections and bool(files_in(source.path, ".data"))
-    return _is_yaml(source) or bool(re.search(rb"(?im)^\s*(train|valid)\s*=", source.opening))
+        return not source.is_detections and bool(source.files(".data"))
+    return bool(_YAML_KEY.search(source.opening) or _DARKNET_KEY.search(source.opening))
 
 
 def read(source: Source) -> Annotations:
     if source.kind == "folder":
-        source = replace(source, path=files_in(source.path, ".data")[0])
-    read_set = read_yaml_set if _is_yaml(source) else read_darknet_set
-    return read_set(source.path, source.options, source.detections)
+        source = replace(source, path=source.files(".data")[0])
+    path = source.path
+    splits, names = _yaml_set(path) if _YAML_KEY.search(source.opening) else _darknet_set(path)
+    return _read_split(source, splits, (path, names) if names else None)
 
 
-def _is_yaml(source: Source) -> bool:
-    return bool(re.search(rb'(?im)^[{"\']*(names|train|val)["\']?\s*:', source.opening))
-
-
-def read_yaml_set(path: Path, options: Options, found: Annotations | None) -> Annotations:
-    content, splits = read_yaml(path), {}
+def _yaml_set(path: Path) -> tuple[dict[str, _Split], list[str] | None]:
+    content = read_yaml(path)
+    content.setdefault("val", content.get("validation"))
     root = content.get("path")
-    for split in ("val", "test", "train"):
-        entries = content.get(split) or []
-        entries = [
-            entry
-            for entry in (entries if isinstance(entries, list) else [entries])
-            if isinstance(entry, str)
-        ]
-        splits[split] = [image for entry in entries for image in images_at(path, root, entry)]
-    return read_splits(path, splits, names_in(path), options, found)
+    splits = {}
+    for name in ("val", "test", "train", "minival"):
+        entries = content.get(name) or []
+        entries = entries if isinstance(entries, list) else [entries]
+        if paths := [e for e in entries if isinstance(e, str) and e not in ("null", "~", "None")]:
+            splits[name] = _split_at(path.parent, root if isinstance(root, str) else "", paths)
+    return splits, names_in(path)
 
 
-def read_darknet_set(path: Path, options: Options, found: Annotations | None) -> Annotations:
+def _darknet_set(path: Path) -> tuple[dict[str, _Split], list[str] | None]:
     lines = (line.partition("=") for line in read_text(path).splitlines())
     content = {key.strip().lower(): value.strip() for key, _, value in lines}
-    splits = {
-        name: images_at(path, None, content[name])
-        for name in ("valid", "train")
-        if content.get(name)
+    declared = [name for name in ("valid", "train") if content.get(name)]
+    splits = {name: _split_at(path.parent, "", [content[name]]) for name in declared}
+    names = _locate(path.parent, "", content["names"]) if content.get("names") else None
+    return splits, names_in(names) if names else None
+
+
+def _read_split(source: Source, splits: dict[str, _Split], names: Names | None) -> Annotations:
+    from mapdiff.io.formats import text_folders
+
+    asked = source.options.split
+    wanted = _VALIDATION if asked is None or str(asked).lower() in _VALIDATION else (str(asked),)
+    lost = next((name for name in wanted if name in splits and splits[name].missing), None)
+    usable = {name: own.images for name, own in splits.items() if own.images and not own.missing}
+    if lost or not usable:
+        # A data set that was moved often keeps paths that lead nowhere, and its labels beside them.
+        beside = replace(source, path=source.path.parent)
+        folders = list(beside.label_files)
+        own = [name for name in folders if name.lower() in wanted]
+        is_only_one = len(folders) == 1 and not usable and "train" not in folders[0].lower()
+        if (own or is_only_one or (folders and not lost)) and not (lost and splits[lost].images):
+            options = replace(source.options, split=own[0]) if own else source.options
+            labels = text_folders.read_data_set(replace(beside, options=options), names)
+            return labels if asked or len(folders) > 1 else replace(labels, split=None)
+        if not lost:
+            raise InputError("not-found", f"No split of {source.path} leads to images or labels.")
+        message = (
+            f"{source.path}: the split {lost} is at {splits[lost].missing[0]}, which is not there."
+        )
+        raise InputError("not-found", message, choices=[["--split", name] for name in usable])
+
+    if asked is None:  # a split that repeats another's files is no further choice
+        first = {tuple(images): name for name, images in reversed(usable.items())}
+        usable = {name: images for name, images in usable.items() if name in first.values()}
+    listed = {name: names_under(images) for name, images in usable.items()}
+    split, _ = split_for(listed, source.path, source.options, source.detections)
+    images = list(dict.fromkeys(usable[split]))
+    labels = text_folders.read_labels(_label_paths(images, source.path), images, source, names)
+    return replace(labels, split=split if len(usable) > 1 or asked else None)
+
+
+def _label_paths(images: list[Path], source: Path) -> list[Path]:
+    """The label files that there are for the images."""
+    folders = {parent: label_folder(parent) for parent in {image.parent for image in images}}
+    files = {
+        parent: {p.stem: p for p in label_files(labels) if p.parent == labels}
+        for parent, labels in folders.items()
+        if labels.is_dir()
     }
-    names = locate(path.parent, content["names"]) if content.get("names") else None
-    return read_splits(path, splits, names_in(names) if names else None, options, found)
+    paths = [files.get(image.parent, {}).get(image.stem) for image in images]
+    if not any(paths):
+        example = folders[images[0].parent] / f"{images[0].stem}.txt"
+        raise InputError("not-found", f"{source} lists images, but no labels: {example}.")
+    return list(dict.fromkeys(filter(None, paths)))
 
 
-def read_splits(
-    path: Path,
-    splits: dict[str, list[Path]],
-    names: list[str] | None,
-    options: Options,
-    found: Annotations | None,
-) -> Annotations:
-    """Where the file's own paths lead nowhere, the labels are looked for beside it."""
-    named = (path, names) if names else None
-    splits = {name: images for name, images in splits.items() if images}
-    if not splits and text_folders.label_folders(path.parent):
-        return text_folders.read_data_set(path.parent, options, found, named)
-    if not splits:
-        raise InputError("not-found", f"No split of {path} leads to images or labels.")
-    stems = {name: [image.stem for image in images] for name, images in splits.items()}
-    split, notes = split_for(stems, path, options, found)
-    annotations = text_folders.read_listed(splits[split], path, options, named)
-    return replace(annotations, split=split, findings=(*annotations.findings, *notes))
+def _split_at(start: Path, root: str, entries: list[str]) -> _Split:
+    """The images of folders or of lists. They need not exist, as long as their labels do."""
+    split = _Split()
+    for entry in entries:
+        place = _locate(start, root, entry)
+        if place and place.is_file():
+            _add_listed(split, place)
+        elif place and (images := _images_under(place)):
+            split.images += images
+        else:
+            split.missing.append(entry)
+    return split
 
 
-def locate(start: Path, entry: str) -> Path | None:
-    """Paths in these files are relative to wherever training was run. Try ever shorter tails."""
-    parts = PurePosixPath(entry.replace("\\", "/").replace("\0", "")).parts
-    for length in range(min(len(parts), 12), 0, -1):
-        for base in (start, *start.absolute().parents[:2]):
-            place = base.joinpath(*parts[-length:])
-            if exists(place) or (len(place.suffix) > 1 and exists(text_folders.label_path(place))):
+def _images_under(folder: Path) -> list[Path]:
+    if folder.is_dir() and (images := files_under(folder, *IMAGE_SUFFIXES)):
+        return images
+    labels = label_folder(folder)
+    paths = label_files(labels) if labels.is_dir() else []
+    return [folder / path.relative_to(labels).with_suffix(".jpg") for path in paths]
+
+
+def _add_listed(split: _Split, listing: Path) -> None:
+    folders: dict[PurePosixPath, Path] = {}
+    waiting = []
+    for line in filter(None, map(str.strip, read_text(listing).splitlines())):
+        waiting.append(written := PurePosixPath(line.replace("\\", "/")))
+        if written.parent not in folders and (image := _locate(listing.parent, "", line)):
+            folders[written.parent] = image.parent
+    split.images += [folders[p.parent] / p.name for p in waiting if p.parent in folders]
+    split.missing += [str(path) for path in waiting if path.parent not in folders]
+
+
+def _locate(start: Path, root: str, entry: str) -> Path | None:
+    """Where a path in a data file leads, or would lead if the images were there with their labels."""
+    for place in _candidates(start, _posix(root), _posix(entry)):
+        try:
+            if place.exists() or label_folder(place).is_dir():
                 return place
-            if base == start and exists(text_folders.label_folder(place)):
+            if place.suffix and (label_folder(place.parent) / f"{place.stem}.txt").exists():
                 return place
-            if length == 1:
-                break
+        except (OSError, InputError):
+            continue
     return None
 
 
-def exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:
-        return False
+def _candidates(start: Path, root: PurePosixPath, entry: PurePosixPath) -> Iterator[Path]:
+    """First where Ultralytics looks. Then, for a data set that was moved, ever shorter tails."""
+    above = start.absolute().parents[:2]
+    if root.parts:
+        homes = (Path(), start, *above[:1])
+        roots = [Path(root), start / root, *(home / "datasets" / root for home in homes)]
+    else:
+        roots = [start]
+    for base in roots:
+        yield base / entry
+        if entry.parts[:1] == ("..",):  # Roboflow writes ../valid/images for valid/images
+            yield base.joinpath(*entry.parts[1:])
+    parts = [part for part in (root / entry).parts if part not in ("/", "..")]
+    # A tail keeps the name of its split, so that it cannot lead to another's folder.
+    named = [len(parts) - index for index, part in enumerate(parts) if SPLIT_NAME.match(part)]
+    shortest = named[-1] if named and named[-1] <= 3 else 1
+    for length in range(min(len(parts), _LONGEST_TAIL), shortest - 1, -1):
+        for base in (start, *above) if length > 1 else (start,):
+            yield base.joinpath(*parts[-length:])
 
 
-def images_at(owner: Path, root: object, entry: str) -> list[Path]:
-    """The images of a folder or of a list. They need not exist, as long as their labels do."""
-    place = locate(
-        owner.parent, f"{root}/{entry}" if isinstance(root, str) and entry[:1] != "/" else entry
-    )
-    if place is None:
-        return []
-    if place.is_file():
-        lines = [
-            PurePosixPath(line.strip().replace("\\", "/"))
-            for line in read_text(place).splitlines()
-            if line.strip()
-        ]
-        folders: dict[PurePosixPath, Path] = {}
-        for line in lines:
-            if line.parent not in folders and (image := locate(place.parent, str(line))):
-                folders[line.parent] = image.parent
-        return [folders[line.parent] / line.name for line in lines if line.parent in folders]
-    if place.is_dir() and (
-        images := [p for f in (place, *folders_in(place)) for p in files_in(f, *IMAGE_SUFFIXES)]
-    ):
-        return images
-    labels = text_folders.label_folder(place)
-    return (
-        [place / f"{p.stem}.jpg" for p in text_folders.label_files(labels)]
-        if labels.is_dir()
-        else []
-    )
+def _posix(text: str) -> PurePosixPath:
+    return PurePosixPath(text.replace("\\", "/").replace("\0", ""))

@@ -1,120 +1,152 @@
 """Label Studio's JSON export: tasks with annotations and predictions, in percent of the image."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from mapdiff.data.messages import InputError, counted
 from mapdiff.io.annotations import Annotations
-from mapdiff.io.formats.builder import Builder, around, turned
+from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.formats.builder import Builder, around, around_ellipse, turned
 from mapdiff.io.formats.source import Source
-from mapdiff.io.parsing import json_files
+
+_Size = tuple[float, float]
 
 
-class Value(Struct):
+class _Value(Struct):
     x: float | None = None
     y: float | None = None
     width: float | None = None
     height: float | None = None
+    radius_x: float | None = field(name="radiusX", default=None)
+    radius_y: float | None = field(name="radiusY", default=None)
     rotation: float | None = None
     points: list[tuple[float, float]] | None = None
     rectanglelabels: list[str] | None = None
     polygonlabels: list[str] | None = None
+    ellipselabels: list[str] | None = None
     labels: list[str] | None = None
+    score: float | None = None
 
 
-class Region(Struct):
+class _Region(Struct):
     type: str = ""
     id: str | int | None = None
-    value: Value | None = None
+    value: _Value | None = None
     original_width: float | None = None
     original_height: float | None = None
     score: float | None = None
 
 
-class Annotation(Struct):
-    result: list[Region] = []
+class _Version(Struct):
+    """One annotator's or one model's regions on a task."""
+
+    result: list[_Region] = []
     was_cancelled: bool | None = None
     ground_truth: bool | None = None
     score: float | None = None
 
 
-class Task(Struct):
+class _Task(Struct):
     data: dict[str, Any]
-    annotations: list[Annotation] = []
-    predictions: list[Annotation | int] = []  # an export may give only their ids
+    annotations: list[_Version] = []
+    predictions: list[_Version | int] = []  # an export may give only their ids
+
+    def versions(self, is_detections: bool) -> list[_Version]:
+        own = self.predictions if is_detections else self.annotations
+        return [v for v in own if isinstance(v, _Version) and not v.was_cancelled]
+
+    def size(self) -> _Size | None:
+        """Models often leave the image's size out, so any version of the task may give it."""
+        for version in (*self.versions(False), *self.versions(True)):
+            for region in version.result:
+                if region.original_width and region.original_height:
+                    return region.original_width, region.original_height
+        return None
 
 
 def claims(source: Source) -> bool:
-    return source.opening.startswith(b"[") and source.has_key("annotations", "predictions", "data")
+    if source.has_key("category_id", "coordinates"):
+        return False
+    has_versions = source.has_key("annotations", "predictions")
+    return source.opening.startswith(b"[") and has_versions and source.has_key("data", "result")
 
 
 def read(source: Source) -> Annotations:
-    tasks = json_files.decode(source.path, list[Task])
-    return read_tasks(tasks, str(source.path), source.is_detections)
-
-
-def read_tasks(tasks: list[Task], source: str, detections: bool) -> Annotations:
     """Of a task's annotations, the one marked as ground truth counts, or else the last."""
-    builder, several, unlabelled = Builder(source), 0, 0
-    for index, task in enumerate(tasks):
-        own = task.predictions if detections else task.annotations
-        versions = [a for a in own if isinstance(a, Annotation) and not a.was_cancelled]
-        several += len(versions) > 1
-        unlabelled += not versions
-        if versions:
-            chosen = max(reversed(versions), key=lambda version: bool(version.ground_truth))
-            add_task(builder, image_name(task, index), chosen, f"{source}, task {index + 1}")
-    kind = "prediction" if detections else "annotation"
-    if tasks and unlabelled == len(tasks):
-        raise InputError("format", f"No task of {source} has {kind}s.")
+    tasks, is_detections = source.records(_Task), source.is_detections
+    kind = "prediction" if is_detections else "annotation"
+    used = {n: task for n, task in enumerate(tasks, 1) if task.versions(is_detections)}
+    if tasks and not used:
+        raise InputError("format", f"No task of {source.path} has {kind}s.")
+    chosen = {
+        number: max(reversed(task.versions(is_detections)), key=lambda v: bool(v.ground_truth))
+        for number, task in used.items()
+    }
+    # Where a size is missing, all boxes stay fractions, and the other side may supply the sizes.
+    in_pixels = all(used[number].size() for number, own in chosen.items() if own.result)
+    builder = Builder(str(source.path), needs_scores=is_detections)
+    for number, task in used.items():
+        size = task.size()
+        about = {key: value for key, value in task.data.items() if key != "image"}
+        width, height = size or (None, None)
+        builder.image(_image_name(task, number), width, height, about)
+        _add_regions(builder, chosen[number], size, in_pixels, f"{source.path}, task {number}")
+
     annotations = builder.build(lists_images=True)
-    if several:
+    if not in_pixels:
+        annotations = replace(annotations, box_format=BoxFormat("xyxy", "fractions"))
+    if several := sum(len(task.versions(is_detections)) > 1 for task in tasks):
         rule = "the one marked as ground truth counts, or else the last"
-        annotations = annotations.with_finding(
-            "several-annotations", f"On {counted(several, 'task')} with several {kind}s, {rule}."
-        )
-    if unlabelled and not detections:
-        annotations = annotations.with_finding(
-            "unlabelled-images", f"Left out: {counted(unlabelled, 'task')} with no annotation."
-        )
+        message = f"On {counted(several, 'task')} with several {kind}s, {rule}."
+        annotations = annotations.with_finding("several-annotations", message)
+    if len(used) < len(tasks) and not is_detections:
+        message = f"Left out: {counted(len(tasks) - len(used), 'task')} with no annotation."
+        annotations = annotations.with_finding("unlabelled-images", message)
     return annotations
 
 
-def image_name(task: Task, index: int) -> str:
-    texts = (
-        value for value in [task.data.get("image"), *task.data.values()] if isinstance(value, str)
-    )
-    address = unquote(next(texts, f"task {index + 1}"))
+def _image_name(task: _Task, number: int) -> str:
+    texts = (v for v in [task.data.get("image"), *task.data.values()] if isinstance(v, str))
+    address = unquote(next(texts, f"task {number}"))
     return address.partition("?d=")[2] or address.partition("?")[0]
 
 
-def add_task(builder: Builder, name: str, annotation: Annotation, place: str) -> None:
-    sized = next((region for region in annotation.result if region.original_width), Region())
-    builder.image(name, sized.original_width, sized.original_height)
-    across, down = (sized.original_width or 0) / 100, (sized.original_height or 0) / 100
+def _add_regions(
+    builder: Builder, version: _Version, size: _Size | None, in_pixels: bool, task_place: str
+) -> None:
     # A shape and its label can be two entries with one id.
-    labelled = {r.id for r in annotation.result if r.type == "labels"}
-    for number, region in enumerate(annotation.result, 1):
-        value = region.value or Value()
-        names = value.rectanglelabels or value.polygonlabels or value.labels
-        if not names or not (
-            value.points or None not in (value.x, value.y, value.width, value.height)
-        ):
-            builder.skipped += {
-                region.type: int(region.id not in labelled or region.type == "labels")
-            }  # type: ignore[arg-type]
+    labelled = {region.id for region in version.result if region.type == "labels"}
+    for number, region in enumerate(version.result, 1):
+        value, place = region.value or _Value(), f"{task_place}, region {number}"
+        names = value.rectanglelabels or value.polygonlabels or value.ellipselabels or value.labels
+        corners = _corners_of(value, size or (1, 1))
+        if not names or corners is None:
+            if region.id not in labelled or region.type == "labels":
+                builder.skipped[region.type] += 1
             continue
-        if not across or not down:
-            raise InputError(
-                "malformed", f"{place}, region {number}: the image's size is not given."
-            )
-        x, y = (value.x or 0) * across, (value.y or 0) * down
-        box = [x, y, x + (value.width or 0) * across, y + (value.height or 0) * down]
-        corners = turned(box, value.rotation or 0, (x, y))
-        if value.points:
-            corners = around((px * across, py * down) for px, py in value.points)
-        score = annotation.score if region.score is None else region.score
-        for label in names:
-            builder.box(label, corners, f"{place}, region {number}", score=score)
+        if size is None and value.rotation:
+            raise InputError("malformed", f"{place}: it is rotated, and the image has no size.")
+        if size and not in_pixels:
+            corners = [corner / side for corner, side in zip(corners, size * 2, strict=True)]
+        scores = (s for s in (region.score, value.score, version.score) if s is not None)
+        score = next(scores, None)
+        for name in names:
+            builder.box(name, corners, place, score=score, attributes={"id": region.id})
+
+
+def _corners_of(value: _Value, size: _Size) -> Sequence[float] | None:
+    across, down = size[0] / 100, size[1] / 100
+    if value.points:
+        return around((x * across, y * down) for x, y in value.points)
+    if value.x is None or value.y is None:
+        return None
+    x, y, degrees = value.x * across, value.y * down, value.rotation or 0
+    if value.radius_x is not None and value.radius_y is not None:
+        return around_ellipse((x, y), (value.radius_x * across, value.radius_y * down), degrees)
+    if value.width is None or value.height is None:
+        return None
+    return turned([x, y, x + value.width * across, y + value.height * down], degrees, (x, y))

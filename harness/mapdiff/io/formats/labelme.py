@@ -1,59 +1,76 @@
 """LabelMe: one JSON file an image. X-AnyLabeling writes the same, with scores."""
 
 import math
-import re
-from pathlib import Path
+from typing import Any
 
 from msgspec import Struct, field
 
 from mapdiff.io.annotations import Annotations
-from mapdiff.io.formats.builder import Builder, around
+from mapdiff.io.formats.builder import Builder, around, around_ellipse
+from mapdiff.io.formats.columns import images_of_files, with_image_files
 from mapdiff.io.formats.source import Source
 from mapdiff.io.parsing import json_files
-from mapdiff.io.parsing.files import files_in, opening_of, plain_name
 from mapdiff.progress import track
 
+_OUTLINED = ("rectangle", "polygon", "mask", "oriented_rectangle", "rotation", "quadrilateral")
+_IGNORE_REGION = "__ignore__"
 
-class Shape(Struct):
+
+class _Shape(Struct):
     label: str
     points: list[tuple[float, float]]
     shape_type: str | None = None  # the first releases had only polygons
+    group_id: int | str | None = None
+    flags: dict[str, Any] | None = None
+    attributes: dict[str, Any] | None = None
     difficult: bool | None = None
     score: float | None = None
 
 
-class Labelled(Struct):
-    shapes: list[Shape]
+class _Labelled(Struct):
+    shapes: list[_Shape]
+    flags: dict[str, Any] | None = None
     width: float | None = field(name="imageWidth", default=None)
     height: float | None = field(name="imageHeight", default=None)
 
 
 def claims(source: Source) -> bool:
-    paths = _files(source)
-    return bool(paths and re.search(rb'"(shapes|imagePath|imageData)"\s*:', opening_of(paths[0])))
+    if source.kind == "folder":
+        return source.holds_json_files(claims)
+    has_own_keys = source.has_key("shapes", "imagePath", "imageData")
+    return source.opening.startswith(b"{") and has_own_keys and not source.has_key("images")
 
 
 def read(source: Source) -> Annotations:
-    return read_files(_files(source), str(source.path))
-
-
-def _files(source: Source) -> list[Path]:
-    return files_in(source.path, ".json") if source.kind == "folder" else [source.path]
-
-
-def read_files(paths: list[Path], source: str) -> Annotations:
-    builder = Builder(source)
-    for path in track(paths, "Reading annotations"):
-        labelled = json_files.decode(path, Labelled)
-        builder.image(plain_name(path).stem, labelled.width, labelled.height)
+    paths = source.files(".json")
+    builder = Builder(str(source.path), needs_scores=source.is_detections)
+    for path, image in zip(
+        track(paths, "Reading annotations"), images_of_files(paths), strict=True
+    ):
+        labelled = json_files.decode(path, _Labelled)
+        builder.image(image.name or "", labelled.width, labelled.height, labelled.flags)
         for index, shape in enumerate(labelled.shapes):
-            points, kind = shape.points, shape.shape_type or "polygon"
-            if kind == "circle" and len(points) == 2:
-                (x, y), radius = points[0], math.dist(*points)
-                points = [(x - radius, y - radius), (x + radius, y + radius)]
-            if kind in ("rectangle", "polygon", "circle", "mask", "rotation") and len(points) > 1:
-                place = f"{path}, at shapes[{index}]"
-                builder.box(shape.label, around(points), place, bool(shape.difficult), shape.score)
-            else:
-                builder.skipped[kind] += 1
-    return builder.build(lists_images=False)
+            if (corners := _corners_of(shape)) is None:
+                builder.skipped[shape.shape_type or "polygon"] += 1
+                continue
+            is_region = shape.label == _IGNORE_REGION and not source.is_detections
+            builder.box(
+                None if is_region else shape.label,
+                corners,
+                f"{path}, at shapes[{index}]",
+                difficult=bool(shape.difficult or (shape.flags or {}).get("difficult")),
+                score=shape.score,
+                attributes={"group": shape.group_id}
+                | (shape.flags or {})
+                | (shape.attributes or {}),
+                group=None if is_region else shape.group_id,
+            )
+    return with_image_files(builder.build(lists_images=False), paths[0].parent)
+
+
+def _corners_of(shape: _Shape) -> list[float] | None:
+    kind = shape.shape_type or "polygon"
+    if kind == "circle" and len(shape.points) == 2:
+        radius = math.dist(*shape.points)
+        return around_ellipse(shape.points[0], (radius, radius), 0)
+    return around(shape.points) if kind in _OUTLINED and len(shape.points) > 1 else None

@@ -1,18 +1,31 @@
 """A file or folder that is to be read, and what its format may need to know."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
 from mapdiff.io.annotations import Annotations
 from mapdiff.io.options import Options
-from mapdiff.io.parsing.files import is_folder, opening_of, plain_name
+from mapdiff.io.parsing import json_files
+from mapdiff.io.parsing.files import (
+    LEADING_BLANKS,
+    entries,
+    is_blank,
+    is_folder,
+    opening_of,
+    plain_name,
+)
 
-Kind = Literal["folder", "json", "xml", "parquet", "text"]
+Kind = Literal["folder", "json", "xml", "parquet", "mat", "text"]
+Record = TypeVar("Record")
+
+_SAMPLED_LINES = 40
 
 _UNREADABLE = {
     rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF": "a picture",
@@ -39,6 +52,8 @@ class Source:
         suffix = plain_name(self.path).suffix.lower()
         if self.opening.startswith(b"PAR1"):
             return "parquet"
+        if self.opening.startswith(b"MATLAB "):
+            return "mat"
         if self.opening.startswith(b"<"):
             return "xml"
         looks_like_json = re.match(rb'\[\s*([\[{\]]|$)|\{\s*(["}]|$)', self.opening)
@@ -51,11 +66,81 @@ class Source:
         for magic, what in _UNREADABLE.items():
             if re.match(magic, opening):
                 raise InputError("format", f"{self.path} is {what}.")
-        text = opening.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+        text = opening.replace(b"\0", b"").lstrip(LEADING_BLANKS)
         if not text:
             raise InputError("empty", f"{self.path} is empty.")
         return text
 
+    @cached_property
+    def keys(self) -> set[str]:
+        """The keys in the opening of a JSON file, at any depth."""
+        return {key.decode() for key in set(re.findall(rb'"(\w+)"\s*:', self.opening))}
+
     def has_key(self, *keys: str) -> bool:
-        """Whether the opening of a JSON file has one of these keys, at any depth."""
-        return re.search(rb'"(%b)"\s*:' % "|".join(keys).encode(), self.opening) is not None
+        return not self.keys.isdisjoint(keys)
+
+    @property
+    def is_json_lines(self) -> bool:
+        return re.match(rb"\{[^\n]*\}[ \t\r]*\n\s*\{", self.opening) is not None
+
+    def records(self, shape: type[Record]) -> list[Record]:
+        """The records of a JSON file: an array of them, one a line, or a single one."""
+        if self.opening.startswith(b"["):
+            chunks = json_files.decode_in_chunks(self.path, shape)
+        elif self.is_json_lines or b"\n" not in self.opening.rstrip():
+            chunks = json_files.decode_lines(self.path, shape)
+        else:
+            return [json_files.decode(self.path, shape)]
+        return list(chain.from_iterable(chunks))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first lines of a text file that are not blank."""
+        lines = self.opening.decode(errors="replace").splitlines()
+        return [line for line in lines if line.strip()][:_SAMPLED_LINES]
+
+    @cached_property
+    def rows_of_numbers(self) -> list[list[float]]:
+        """The first rows of a text file with no headings, if they hold nothing but numbers."""
+        from mapdiff.io.formats import box_table, dota, voc_results
+        from mapdiff.io.parsing.numbers import parse_number
+        from mapdiff.io.parsing.text_rows import fields_of
+
+        if self.kind != "text" or any(own.claims(self) for own in (box_table, dota, voc_results)):
+            return []
+        rows = (list(map(parse_number, fields_of(line))) for line in self.lines)
+        return [[n for n in row if n is not None] for row in rows if row and None not in row]
+
+    @property
+    def folder(self) -> Path:
+        """The folder itself, or the one that holds the file."""
+        return self.path if self.kind == "folder" else self.path.parent
+
+    def files(self, suffix: str) -> list[Path]:
+        """A folder's files with a suffix. Of a file, the file itself, whatever it is called."""
+        if self.kind != "folder":
+            return [self.path]
+        return [self.path / name for name in self._file_names if name.lower().endswith(suffix)]
+
+    def parts(self, suffix: str) -> list["Source"]:
+        """The same, as sources."""
+        if self.kind != "folder":
+            return [self]
+        return [replace(self, path=path) for path in self.files(suffix)]
+
+    def holds_json_files(self, claims: Callable[["Source"], bool]) -> bool:
+        """Whether a folder has several JSON files, and a format claims one of the first."""
+        paths = self.files(".json")
+        parts = (replace(self, path=path) for path in paths[:3] if not is_blank(path))
+        return len(paths) > 1 and any(part.kind == "json" and claims(part) for part in parts)
+
+    @cached_property
+    def label_files(self) -> dict[str, list[Path]]:
+        """A folder's text files of one image each, by split."""
+        from mapdiff.io.formats.label_folders import label_folders
+
+        return label_folders(self.path)
+
+    @cached_property
+    def _file_names(self) -> list[str]:
+        return [entry.name for entry in entries(self.path) if not entry.is_dir()]

@@ -8,55 +8,76 @@ from pathlib import Path
 
 import numpy as np
 
-from mapdiff.data.messages import InputError
-from mapdiff.io.annotations import Annotations, Image, classes_named, in_fractions
+from mapdiff.data.arrays import Floats
+from mapdiff.io.annotations import Annotations, in_fractions
 from mapdiff.io.box_format import BoxFormat
+from mapdiff.io.formats import yolo
+from mapdiff.io.formats.columns import coded_classes, images_of_files
+from mapdiff.io.formats.yolo_poses import no_scores
 from mapdiff.io.parsing.numbers import is_number
 from mapdiff.io.parsing.text_rows import TextRows
 
+_LAYOUTS = ("xyxy", "xywh", "cxcywh")
 
-def read_boxes(text: TextRows, folder: Path, detections: bool) -> Annotations:
-    difficult = np.array([row[-1].lower() == "difficult" for row in text.rows], bool)
-    for row in np.flatnonzero(difficult):
-        text.rows[row].pop()
-    # A name may end in a number, so rows have scores only if every one has room for it.
-    scored = all(len(row) > 5 and is_number(row[-5]) for row in text.rows)
-    if detections and not scored and all(len(row) == 5 for row in text.rows):
-        raise InputError(
-            "no-scores",
-            f"{text.place(0)}: the rows have no scores. YOLO saves them with save_conf=True.",
-        )
-    scored = detections or (scored and not all(row[-5].isdigit() for row in text.rows))
-    expected = f"a class, {'a score, ' * scored}and four numbers"
-    names, numbers = text.named_numbers(4 + scored, expected)
-    classes, label = classes_named(names)
-    columns = np.ascontiguousarray(numbers.T)
+
+def is_row(row: list[str]) -> bool:
+    words = row[:-1] if row[-1].lower() == "difficult" else row
+    return len(words) >= 5 and all(map(is_number, words[-4:])) and sum(map(is_number, words)) <= 6
+
+
+def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
+    difficult = text.column(-1).matching("(?i)^difficult$") & (text.width > 1)
+    text = text.shortened(difficult.astype(np.int64))
+    if is_detections and len(text) and (text.width == 5).all():
+        raise no_scores(text.place(0))
+    has_scores = is_detections or _have_scores(text)
+    count, expected = 4, "a class and four numbers"
+    if has_scores:
+        count, expected = 5, "a class, a score, and four numbers"
+    classes, label = coded_classes(*text.names_before(count, expected))
+    numbers = text.numbers(-count, count, "a coordinate")
     annotations = Annotations(
         str(folder),
-        [Image(name=path.stem) for path in text.paths],
+        images_of_files(text.paths),
         classes,
-        text.file_of_rows(),
+        text.file,
         label,
-        columns[-4:],
+        numbers[-4:],
         text.place,
-        BoxFormat(units="fractions" if in_fractions(columns[-4:]) else "pixels"),
-        open_layouts=("xyxy", "xywh", "cxcywh"),
-        columns={} if scored else {"difficult": difficult},
+        _in_units_of(numbers[-4:]),
+        class_numbers="positions",
+        open_layouts=_LAYOUTS,
         lists_images=False,
         lists_classes=False,
-        class_numbers="positions",
     )
-    if not scored:
-        return annotations
-    first = replace(annotations, score=columns[0], score_column="first")
-    last = replace(annotations, score=columns[4], numbers=columns[:4], score_column="last")
-    if not in_fractions(columns[4:]):
+    if not has_scores:
+        return annotations.with_columns(difficult=difficult)
+
+    first = replace(annotations, score=numbers[0], score_column="first")
+    last = replace(
+        annotations,
+        score=numbers[4],
+        score_column="last",
+        numbers=numbers[:4],
+        box_format=_in_units_of(numbers[:4]),
+    )
+    if not in_fractions(numbers[4:]):
         return first
-    if not in_fractions(columns[:1]):
-        return replace(last, box_format=BoxFormat())
+    if not in_fractions(numbers[:1]):
+        return last
     if any(category.name for category in classes):
-        return first
-    yolo = replace(
-        last, box_format=BoxFormat("cxcywh", "fractions"), open_layouts=(), saved_by_yolo=True
-    )
-    return replace(yolo, other_score_column=first)
+        return replace(first, other_score_column=last)
+    saved = replace(last, box_format=yolo.BOX_FORMAT, open_layouts=(), saved_by_yolo=True)
+    return replace(saved, other_score_column=first)
+
+
+def _have_scores(text: TextRows) -> bool:
+    """A name may end in a whole number, so every row must have room and one must have a fraction."""
+    if not len(text) or (text.width <= 5).any():
+        return False
+    words = text.column(-5).codes()[0]
+    return all(map(is_number, words)) and not all(word.isdigit() for word in words)
+
+
+def _in_units_of(numbers: Floats) -> BoxFormat:
+    return BoxFormat(units="fractions" if in_fractions(numbers) else "pixels")

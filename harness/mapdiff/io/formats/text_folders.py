@@ -1,145 +1,137 @@
-"""Folders of one text file an image: where the splits, the labels and the images are."""
+"""Folders of one text file an image. Their rows say whose they are: YOLO's, KITTI's, DOTA's and so on."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from mapdiff.data.messages import InputError
+from mapdiff.data.messages import InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Image
-from mapdiff.io.formats import dota, text_boxes, yolo, yolo_poses
+from mapdiff.io.formats import dota_labels, kitti, text_boxes, visdrone, yolo, yolo_poses
+from mapdiff.io.formats.label_folders import ALL_FOLDERS, images_of
 from mapdiff.io.formats.source import Source
-from mapdiff.io.geometries import stated_geometry
-from mapdiff.io.metadata.class_names import NAME_LISTS, Names, names_near, stated_names
+from mapdiff.io.formats.unrecognised import unknown_rows
+from mapdiff.io.metadata.class_names import Names, names_for
 from mapdiff.io.metadata.image_sizes import stated_sizes, with_sizes
-from mapdiff.io.metadata.splits import split_for
-from mapdiff.io.options import Options
-from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_in, folder_named, folders_in
-from mapdiff.io.parsing.image_files import measure
+from mapdiff.io.metadata.splits import choose_split, split_for
+from mapdiff.io.parsing.files import files_in, folder_named, names_under, read_text, stem_of
+from mapdiff.io.parsing.image_files import measure_readable
 from mapdiff.io.parsing.text_rows import TextRows
 
 
 def claims(source: Source) -> bool:
-    return bool(label_folders(source.path))
+    return bool(source.label_files)
 
 
 def read(source: Source) -> Annotations:
-    if source.is_detections:
-        return read_detections(source.path, source.options)
-    return read_data_set(source.path, source.options, source.detections)
+    return _read_detections(source) if source.is_detections else read_data_set(source)
 
 
-def label_files(folder: Path) -> list[Path]:
-    paths = files_in(folder, ".txt")
-    return [p for p in paths if not p.name.lower().startswith(("readme", *NAME_LISTS))]
-
-
-def label_folders(root: Path) -> dict[str, Path]:
-    """By split: `labels`, `labels/val` or `val/labels` under the root, or the root itself."""
-    labels = folder_named(root, "labels") or folder_named(root, "labeltxt")
-    inner = {split.name: folder_named(split, "labels") for split in folders_in(root)}
-    for folders in (
-        {root.resolve().name: labels},
-        {split.name: split for split in folders_in(labels)} if labels else {},
-        inner,
-        {root.resolve().name: root},
-        {split.name: split for split in folders_in(root)},
-    ):
-        if found := {name: path for name, path in folders.items() if path and label_files(path)}:
-            return found
-    return {}
-
-
-def counterpart(folder: Path, own: str, other: str) -> Path:
-    """The folder that has `other` for the last `own` in its path, or else the folder itself."""
-    parts = folder.absolute().parts
-    for index in reversed([index for index, part in enumerate(parts) if part.lower() == own]):
-        parent = Path(*parts[:index])
-        found = folder_named(parent, other) if parent.is_dir() else None
-        if found and (place := found.joinpath(*parts[index + 1 :])).is_dir():
-            return place
-    return folder
-
-
-def label_folder(images: Path) -> Path:
-    return counterpart(
-        images, "jpegimages" if images.name.lower() == "jpegimages" else "images", "labels"
-    )
-
-
-def label_path(image: Path) -> Path:
-    return label_folder(image.parent) / f"{image.stem}.txt"
-
-
-def read_data_set(
-    root: Path, options: Options, found: Annotations | None, names: Names | None = None
-) -> Annotations:
-    folders = label_folders(root)
-    paths = {name: label_files(folder) for name, folder in folders.items()}
-    split, notes = split_for(
-        {n: [path.stem for path in paths[n]] for n in paths}, root, options, found
-    )
-    folder = folders[split]
-    places = (
-        counterpart(folder, "labels", "images"),
-        counterpart(folder, "labels", "jpegimages"),
-        counterpart(folder, "labeltxt", "images"),
-        folder,
-    )
-    images = next(filter(None, (files_in(place, *IMAGE_SUFFIXES) for place in places)), [])
-    annotations = read_labels(paths[split], images, folder, options, names)
-    named_split = split if len(folders) > 1 or options.split else None
-    return replace(annotations, split=named_split, findings=(*annotations.findings, *notes))
-
-
-def read_listed(
-    images: list[Path], source: Path, options: Options, names: Names | None
-) -> Annotations:
-    folders = {folder: label_folder(folder) for folder in {image.parent for image in images}}
-    files = {
-        folder: {path.stem: path for path in label_files(labels)} if labels.is_dir() else {}
-        for folder, labels in folders.items()
-    }
-    labels = [files[i.parent][i.stem] for i in dict.fromkeys(images) if i.stem in files[i.parent]]
-    if not labels:
-        raise InputError(
-            "not-found", f"{source} lists images, but no labels: {label_path(images[0])}."
-        )
-    return read_labels(labels, images, source, options, names)
+def read_data_set(source: Source, names: Names | None = None) -> Annotations:
+    """The labels of one split under a folder."""
+    splits = source.label_files
+    stems = {name: names_under(paths) for name, paths in splits.items()}
+    stems = {name: [file[: -len(".txt")] for file in files] for name, files in stems.items()}
+    if len(splits) == 1 and (listed := _read_listed_split(source, names)):
+        return listed
+    if ALL_FOLDERS in splits and source.detections is None and source.options.split is None:
+        split = ALL_FOLDERS
+    else:
+        split, _ = split_for(stems, source.path, source.options, source.detections)
+    labels = read_labels(splits[split], images_of(splits[split]), source, names)
+    return replace(labels, split=split if len(splits) > 1 or source.options.split else None)
 
 
 def read_labels(
-    paths: list[Path], images: list[Path], source: Path, options: Options, names: Names | None
+    paths: list[Path], images: list[Path], source: Source, names: Names | None
 ) -> Annotations:
-    text, stated = TextRows(paths), stated_names(options)
-    if dota.are_labels(text.rows):
-        annotations = dota.read_labels(text, source)
-    elif yolo.are_labels(text.rows):
-        names = (
-            names
-            or names_near(paths[0].parent, stated)
-            or (stated and ("--class-names", stated))
-            or None
-        )
-        annotations = yolo_poses.read_labels(text, source, names, stated_geometry(options))
+    """Label files, with the images that they are for. The pictures need not exist."""
+    labels = _read_label_rows(paths, source, names)
+    sizes = stated_sizes(source.options)
+    if not images or (isinstance(sizes, list) and source.kind == "folder"):
+        return labels
+    if not images[0].exists():
+        listed = [Image(name=name) for name in names_under(images)]
+    elif sizes:
+        named = zip(names_under(images), images, strict=True)
+        listed = [Image(name=name, file=str(path)) for name, path in named]
     else:
-        annotations = text_boxes.read_boxes(text, source, detections=False)
-    sizes = stated_sizes(options)
-    if not images or (isinstance(sizes, list) and source.is_dir()):
-        return annotations
-    listed = (
-        [Image(name=path.name) for path in images]
-        if sizes or not images[0].exists()
-        else measure(images)
-    )
-    return with_sizes(annotations, listed, f"the images of {source}")
+        listed, corrupt = measure_readable(images)
+        if corrupt:
+            what = f"{counted(len(corrupt), 'image')} that cannot be read ({examples(corrupt)})"
+            message = f"Left out, as Ultralytics does: {what}."
+            labels = labels.with_finding("corrupt-images", message, len(corrupt))
+    return with_sizes(labels, listed, f"the images of {source.path}")
 
 
-def read_detections(root: Path, options: Options) -> Annotations:
-    folder, *others = label_folders(root).values()
-    if others:
-        raise InputError("format", f"{root} has several folders of text files. Give one: {folder}.")
-    text = TextRows(label_files(folder))
-    if yolo_poses.are_predictions(text.rows, geometry := stated_geometry(options)):
-        return yolo_poses.read_predictions(text, folder, geometry)
-    if yolo.are_polygon_predictions(text.rows):
-        return yolo.read_predictions(text, folder)
-    return text_boxes.read_boxes(text, folder, detections=True)
+def _read_listed_split(source: Source, names: Names | None) -> Annotations | None:
+    """KITTI keeps all labels in `training/label_2`, and lists the splits in `ImageSets`."""
+    (paths,) = source.label_files.values()
+    folder = paths[0].absolute().parent
+    if folder.name.lower() != "label_2":
+        return None
+    lists = next(filter(None, (folder_named(p, "imagesets") for p in folder.parents[:2])), None)
+    if lists is None:
+        return None
+    by_stem = {path.stem: path for path in paths}
+    splits = {
+        path.stem: [stem for stem in map(stem_of, read_text(path).split()) if stem in by_stem]
+        for path in files_in(lists, ".txt")
+        if path.stem != "test"  # its numbers are those of other images, whose labels are withheld
+    }
+    splits = {name: stems for name, stems in splits.items() if stems}
+    if (split := choose_split(splits, source.path, source.options, source.detections)) is None:
+        return None
+    stems = dict.fromkeys(splits[split])
+    images = [image for image in images_of(paths) if image.stem in stems]
+    labels = read_labels([by_stem[stem] for stem in stems], images, source, names)
+    return replace(labels, split=split, lists_images=True)
+
+
+def _read_label_rows(paths: list[Path], source: Source, names: Names | None) -> Annotations:
+    lines = TextRows.read_all(paths)
+    is_header = lines.column(0).matching(dota_labels.HEADER)
+    text = lines.only(~is_header).without_titles()
+    if is_header.any() or _mostly(text, dota_labels.is_row):
+        return dota_labels.read_rows(text, lines.only(is_header), source.path)
+    if benchmark := _read_benchmark_rows(text, source):
+        return benchmark
+    if not len(text) or _mostly(text, lambda row: len(row) != 6 and yolo.is_row(row)):
+        names = names or names_for(paths[0].parent, source.options)
+        return yolo_poses.read_labels(text, source.path, names, source.geometry)
+    if _mostly(text, text_boxes.is_row):
+        return text_boxes.read_rows(text, source.path, is_detections=False)
+    raise unknown_rows(text.place(0), text.row(0), is_detections=False)
+
+
+def _read_detections(source: Source) -> Annotations:
+    splits = source.label_files
+    if len(splits) > 1 and ALL_FOLDERS not in splits:
+        example = next(iter(splits.values()))[0].parent
+        message = f"{source.path} has several folders of text files. Give one: {example}."
+        raise InputError("format", message)
+    text = TextRows.read(splits.get(ALL_FOLDERS) or next(iter(splits.values())))
+    if benchmark := _read_benchmark_rows(text, source):
+        return benchmark
+    text = yolo.without_track_ids(text)
+    if _mostly(text, lambda row: len(row) > 6 and yolo.is_row(row)):
+        if yolo_poses.are_predictions(text, source.geometry):
+            return yolo_poses.read_predictions(text, source.path, source.geometry)
+        if (text.width % 2 == 1).all():
+            raise yolo_poses.no_scores(text.place(0))
+        text.require(text.width % 2 == 0, "a class index, a polygon's points and a score")
+        return yolo.read_predictions(text.shortened(1), source.path, text.number(-1, "the score"))
+    if not len(text) or any(map(text_boxes.is_row, text.sample)) or (text.width == 6).all():
+        return text_boxes.read_rows(text, source.path, is_detections=True)
+    raise unknown_rows(text.place(0), text.row(0), is_detections=True)
+
+
+def _read_benchmark_rows(text: TextRows, source: Source) -> Annotations | None:
+    for benchmark in (kitti, visdrone):
+        if _mostly(text, benchmark.is_row):
+            return benchmark.read_rows(text, source.path, source.is_detections)  # type: ignore[no-any-return]
+    return None
+
+
+def _mostly(text: TextRows, is_row: Callable[[list[str]], bool]) -> bool:
+    """Whether half of the first rows are of one kind. The others then get an error of their own."""
+    return len(text) > 0 and 2 * sum(map(is_row, text.sample)) >= len(text.sample)

@@ -2,39 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
-from mapdiff.io.annotations import Annotations
+from mapdiff.io.annotations import Annotations, four_rows
 from mapdiff.io.formats import yolo
 from mapdiff.io.geometries import note_unscored
-from mapdiff.io.metadata.class_names import Names, read_yaml
-from mapdiff.io.parsing.numbers import is_number
+from mapdiff.io.metadata.class_names import YAML_SUFFIXES, Names, read_yaml
+from mapdiff.io.parsing.numbers import parse_number
 from mapdiff.io.parsing.text_rows import TextRows
 
-
-def cut_keypoints(text: TextRows, width: int, keep_last: bool = False) -> Any:
-    """Leaves the rows as a box's."""
-    expected = f"a class, a box and {width - 5 - keep_last} numbers for the keypoints"
-    for row in (row for row, words in enumerate(text.rows) if len(words) != width):
-        raise text.refuse(row, expected)
-    span = slice(5, width - keep_last)
-    points = text.numbers([row[span] for row in text.rows], expected)
-    for words in text.rows:
-        del words[span]
-    return points.reshape(len(text.rows), width - 5 - keep_last)
-
-
-def have_visibility(rows: list[list[str]]) -> bool:
-    flags = {word for row in rows[:100] for word in row[7::3]}
-    return (
-        bool(flags)
-        and len(rows[0]) % 3 == 2
-        and all(is_number(w) and float(w) in (0, 1, 2) for w in flags)
-    )
+_BOX_FIELDS = 5
 
 
 def read_labels(
@@ -42,47 +23,94 @@ def read_labels(
 ) -> Annotations:
     """Any YOLO labels. Their data.yaml, their visibility flags or the user may say that they are poses."""
     origin = Path(str(names[0]) if names else "")
-    about = read_yaml(origin) if origin.suffix.lower() in (".yaml", ".yml") else {}
-    shape, extra = about.get("kpt_shape"), len(text.rows[0]) - 5 if text.rows else 0
-    if not (
-        isinstance(shape, list) and len(shape) == 2 and all(type(n) is int and n > 0 for n in shape)
-    ):
-        depth = 3 if have_visibility(text.rows) else 2
+    about = read_yaml(origin) if origin.suffix.lower() in YAML_SUFFIXES else {}
+    if "kpt_shape" in about:
+        count, depth = _declared_shape(about["kpt_shape"], origin)
+    else:
+        extra = int(text.width[0]) - _BOX_FIELDS if len(text) else 0
+        depth = 3 if _have_visibility(text.sample) else 2
         if depth == 2 and (geometry != "keypoints" or extra < 2):
             return yolo.read_labels(text, folder, names)
-        shape = [extra // depth, depth]
-    points = cut_keypoints(text, 5 + shape[0] * shape[1])
-    annotations = yolo.read_labels(text, folder, names)
+        count = extra // depth
+    boxes, points = _cut_keypoints(text, count * depth)
+    labels = replace(yolo.read_labels(boxes, folder, names), keypoints=count)
     if geometry != "keypoints":
-        return replace(annotations, keypoints=shape[0])
-    labelled = points[:, 2::3] > 0 if shape[1] == 3 else points >= 0
-    return replace(
-        annotations.with_columns(ignore=~np.any(labelled, axis=1)),
-        geometry=geometry,
-        shapes=points,
-        keypoints=shape[0],
-        sigmas=about.get("kpt_oks_sigmas"),
-    )
+        return labels
+    labelled = points[:, 2::3] > 0 if depth == 3 else points >= 0
+    labels = labels.with_columns(ignore=~np.any(labelled, axis=1))
+    return replace(labels, geometry=geometry, shapes=points, sigmas=about.get("kpt_oks_sigmas"))
 
 
-def are_predictions(rows: list[list[str]], geometry: Geometry | None) -> bool:
-    """A polygon's row with a score has an even length, and so have some poses': those need the option."""
-    width = len(rows[0]) if rows else 0
-    return (
-        width > 7 and all(map(is_number, rows[0])) and (geometry == "keypoints" or width % 6 == 3)
-    )
+def are_predictions(text: TextRows, geometry: Geometry | None) -> bool:
+    """A polygon's row with a score has an even length, and so have some poses'.
+
+    Those are known by the option, or later by `as_labels_declare`.
+    """
+    width = int(text.width[0])
+    if geometry == "keypoints":
+        return width > 7
+    return width > 7 and width % 6 == 3 and bool((text.width == width).all())
 
 
 def read_predictions(text: TextRows, folder: Path, geometry: Geometry | None) -> Annotations:
-    points = cut_keypoints(text, len(text.rows[0]), keep_last=True)
-    annotations = yolo.read_predictions(text, folder)
+    score = text.number(-1, "the score")
+    boxes, points = _cut_keypoints(text.shortened(1), int(text.width[0]) - _BOX_FIELDS - 1)
+    detections = yolo.read_predictions(boxes, folder, score)
     if geometry == "keypoints":
-        return replace(annotations, geometry=geometry, shapes=points)
-    return annotations if geometry else note_unscored(annotations, ["keypoints"])
+        return replace(detections, geometry=geometry, shapes=points)
+    return detections if geometry else note_unscored(detections, ["keypoints"])
 
 
-def refuse_misread(truth: Annotations, found: Annotations) -> None:
-    """Only the labels can tell that rows which were taken for polygons are poses."""
-    lengths = {len(outline) for outline in found.outlines}
-    if truth.keypoints and lengths in ({4 + 2 * truth.keypoints}, {4 + 3 * truth.keypoints}):
-        raise InputError("geometry", f"{found.source} holds poses. Give --geometry keypoints.")
+def as_labels_declare(
+    labels: Annotations, detections: Annotations, stated: Geometry | None
+) -> Annotations:
+    """The boxes of rows that were taken for polygons, if the labels show that they are poses."""
+    lengths = {len(outline) for outline in detections.outlines}
+    if not labels.keypoints or not detections.saved_by_yolo or len(lengths) != 1:
+        return detections
+    pose_lengths = (4 + 2 * labels.keypoints, 4 + 3 * labels.keypoints)
+    (length,) = lengths
+    if length + 1 in pose_lengths:
+        raise no_scores(detections.place(0))
+    if length not in pose_lengths:
+        return detections
+    if stated not in (None, "box"):
+        raise InputError("geometry", f"{detections.source} holds poses. Give --geometry keypoints.")
+    boxes = four_rows([outline[:4] for outline in detections.outlines])
+    poses = replace(
+        detections,
+        numbers=boxes,
+        columns={},
+        geometry="box",
+        shapes=(),
+        outlines=(),
+        has_boxes=True,
+    )
+    return poses if stated else note_unscored(poses, ["keypoints"])
+
+
+def no_scores(place: str) -> InputError:
+    message = f"{place}: the rows have no scores. YOLO saves them with save_conf=True."
+    return InputError("no-scores", message)
+
+
+def _declared_shape(shape: object, origin: Path) -> tuple[int, int]:
+    """The number of keypoints, and of numbers for each."""
+    words = list(map(str, shape)) if isinstance(shape, list) else []
+    if len(words) != 2 or not words[0].isdecimal() or words[1] not in ("2", "3"):
+        message = f"{origin}: kpt_shape must be a number of keypoints and 2 or 3, as in [17, 3]."
+        raise InputError("malformed", message)
+    return int(words[0][:9]), int(words[1])
+
+
+def _have_visibility(rows: list[list[str]]) -> bool:
+    flags = {parse_number(word) for row in rows for word in row[7::3]}
+    return bool(flags) and len(rows[0]) % 3 == 2 and flags <= {0, 1, 2}
+
+
+def _cut_keypoints(text: TextRows, count: int) -> tuple[TextRows, Floats]:
+    """The rows as a box's, and the `count` numbers that follow in each."""
+    expected = f"a class, a box and {count} numbers for the keypoints"
+    text.require(text.width == _BOX_FIELDS + count, expected)
+    points = text.numbers_from(_BOX_FIELDS, "a number of a keypoint")
+    return text.shortened(count), points.reshape(len(text), count)

@@ -39,7 +39,8 @@ def with_sole_class(
     labels: Annotations, detections: Annotations, options: Options
 ) -> tuple[Annotations, Annotations]:
     """A side without a class column has the other side's class, if that has only one."""
-    if (labels.has_classes and detections.has_classes) or options.classes:
+    is_stated = options.classes == "any" or "=" in (options.classes or "")
+    if (labels.has_classes and detections.has_classes) or is_stated:
         return labels, detections
     if (
         find_names(names_of(detections.classes), names_of(labels.classes), CLASS_SPELLINGS) >= 0

@@ -1,15 +1,17 @@
 """The names behind class indices: from `--class-names`, a `data.yaml`, or a file of one name a line."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from mapdiff.data.messages import InputError, examples
 from mapdiff.io.options import Options
-from mapdiff.io.parsing.files import files_in, read_text
+from mapdiff.io.parsing.files import files_in, opening_of, read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
-NAME_LISTS = ("classes.txt", ".names")
+NAME_LISTS = ("classes.txt", ".names", ".labels")
+_MAYBE_NAME_LISTS = ("labels.txt", "labelmap.txt", "label_list.txt", "names.txt", "class_names.txt")
 FOLDERS_SEARCHED = 4  # the labels' own, as in dataset/labels/val, and those above it
 Names = tuple[object, list[str]]  # where they are from, and the names
 
@@ -52,18 +54,33 @@ def names_in(path: Path) -> list[str] | None:
     return names or None
 
 
-def names_near(folder: Path, stated: list[str] | None) -> Names | None:
+def is_name_list(path: Path) -> bool:
+    """Whether a file lists class names. One called labels.txt may hold an image's boxes instead."""
+    name = path.name.lower()
+    if name in _MAYBE_NAME_LISTS:
+        return not re.search(rb"([\s,][\d.]+){4}", opening_of(path))
+    return name.endswith(NAME_LISTS)
+
+
+def names_for(folder: Path, options: Options) -> Names | None:
+    """The names of the classes of labels in a folder: those near them, or else the stated ones."""
+    stated = stated_names(options)
+    return _names_near(folder, stated) or (("--class-names", stated) if stated else None)
+
+
+def _names_near(folder: Path, stated: list[str] | None) -> Names | None:
     """The nearest file of class names, in the folder or above it.
 
     Stated names are the model's, in its order. They only tell which files are about these classes.
     """
     for parent in [folder.resolve(), *folder.resolve().parents][:FOLDERS_SEARCHED]:
         try:
-            paths = files_in(parent, *YAML_SUFFIXES, *NAME_LISTS)
+            paths = files_in(parent, *YAML_SUFFIXES, *NAME_LISTS, *_MAYBE_NAME_LISTS)
         except InputError:
             return None
+        paths = [p for p in paths if p.suffix.lower() in YAML_SUFFIXES or is_name_list(p)]
         paths = [path for path in paths if path.stem.lower() == "data"] or paths
-        found = {path: names for path in paths if (names := names_if_meant(path))}
+        found = {path: names for path in paths if (names := _names_if_meant(path))}
         if stated:
             found = {path: names for path, names in found.items() if set(stated) & set(names)}
             found = {path: names for path, names in found.items() if names == stated} or found
@@ -77,7 +94,7 @@ def names_near(folder: Path, stated: list[str] | None) -> Names | None:
     return None
 
 
-def names_if_meant(path: Path) -> list[str] | None:
+def _names_if_meant(path: Path) -> list[str] | None:
     """A fault in some other program's YAML file is none of our business."""
     try:
         return names_in(path)

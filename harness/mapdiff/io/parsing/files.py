@@ -5,18 +5,22 @@ import io
 import os
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from mapdiff.data import limits
 from mapdiff.data.messages import InputError
+from mapdiff.progress import track
 
 IMAGE_SUFFIXES = frozenset(
     f".{name}"
     for name in "avif bmp dng gif heic heif jfif jp2 jpeg jpg mpo pfm png tif tiff webp".split()
 )
+LEADING_BLANKS = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
+_GZIP_MAGIC = b"\x1f\x8b"
+_SMALL_FILE_BYTES = 1 << 16
 
 
 @contextmanager
@@ -53,7 +57,7 @@ def blocks_of(path: Path, size: int) -> Iterator[bytes]:
         length, limit = os.fstat(file.fileno()).st_size, limits.FILE_BYTES
         if length > limit:
             raise InputError("limit", f"{path} is larger than the limit of {limit >> 30} GiB.")
-        if file.peek(2)[:2] != b"\x1f\x8b":
+        if file.peek(2)[:2] != _GZIP_MAGIC:
             yield from iter(partial(file.read, min(size, length + 1)), b"")
             return
         total = 0
@@ -69,8 +73,27 @@ def opening_of(path: Path) -> bytes:
     return next(blocks_of(path, 1 << 16), b"")
 
 
+def is_blank(path: Path) -> bool:
+    """Whether a file opens with nothing but space and a byte order mark."""
+    return not opening_of(path).strip(LEADING_BLANKS)
+
+
 def read_bytes(path: Path) -> bytes:
     return b"".join(blocks_of(path, limits.FILE_BYTES))
+
+
+def read_many(paths: Sequence[Path]) -> list[bytes]:
+    """What `read_bytes` gives for each path, with less work for each of thousands of small files."""
+    contents = []
+    for path in track(paths, "Reading files"):
+        try:
+            with open(path, "rb", buffering=0) as file:
+                content = file.read(_SMALL_FILE_BYTES)
+                is_whole = not file.read(1) and not content.startswith(_GZIP_MAGIC)
+        except OSError:
+            is_whole = False
+        contents.append(content if is_whole else read_bytes(path))
+    return contents
 
 
 def read_text(path: Path) -> str:
@@ -95,6 +118,29 @@ def files_in(folder: Path, *suffixes: str) -> list[Path]:
 
 def folders_in(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in entries(folder) if entry.is_dir()]
+
+
+def files_under(folder: Path, *suffixes: str) -> list[Path]:
+    """The files at any depth. A folder that several links lead to is visited once."""
+    paths, waiting, visited = [], [folder], set()
+    while waiting:
+        place = waiting.pop()
+        if (real := place.resolve()) not in visited:
+            visited.add(real)
+            paths += files_in(place, *suffixes)
+            waiting += reversed(folders_in(place))
+    return paths
+
+
+def names_under(paths: Sequence[Path]) -> list[str]:
+    """Each file's path from the deepest folder that holds them all, as in `day/0001.jpg`."""
+    split = [os.path.split(path) for path in paths]
+    folders = {folder: os.path.abspath(folder) for folder in {folder for folder, _ in split}}
+    if len(folders) <= 1:
+        return [name for _, name in split]
+    root = os.path.commonpath(list(folders.values()))
+    parts = {folder: Path(whole).relative_to(root).parts for folder, whole in folders.items()}
+    return ["/".join((*parts[folder], name)) for folder, name in split]
 
 
 def folder_named(parent: Path, *names: str) -> Path | None:

@@ -8,18 +8,16 @@ from typing import Any
 from mapdiff.data.messages import InputError
 from mapdiff.io.annotations import Image
 from mapdiff.io.names import find_images
-from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_in, folders_in
+from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_under, names_under
 from mapdiff.progress import track
 
-EXIF_ORIENTATION = 274
+TIFF_WIDTH, TIFF_HEIGHT, EXIF_ORIENTATION = 256, 257, 274
 QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def image_files(names: Sequence[str], folder: Path) -> list[Path | None]:
-    """Each image's file, in the folder or one level below. Names are never opened as paths."""
-    paths = [
-        path for place in (folder, *folders_in(folder)) for path in files_in(place, *IMAGE_SUFFIXES)
-    ]
+    """Each image's file, at any depth under the folder. Names are never opened as paths."""
+    paths = files_under(folder, *IMAGE_SUFFIXES)
     known = [Image(name=path.relative_to(folder).as_posix()) for path in paths]
     rows = find_images([Image(name=name) for name in names], known).tolist()
     if max(rows, default=0) < 0:
@@ -46,11 +44,34 @@ def open_image(path: Path) -> Any:
         return ImageOps.exif_transpose(image).convert("RGB")
 
 
-def measure(paths: list[Path]) -> list[Image]:
-    images = []
-    for path in track(paths, "Measuring images"):
-        with opened(path) as image:
+def measure(paths: Sequence[Path]) -> list[Image]:
+    """Each picture with its upright size, named by its path below the folder that holds them all."""
+    named = zip(track(paths, "Measuring images"), names_under(paths), strict=True)
+    return [_measured(path, name) for path, name in named]
+
+
+def measure_readable(paths: Sequence[Path]) -> tuple[list[Image], list[Path]]:
+    """The same without the files that are no pictures, and those files. One must be a picture."""
+    images, corrupt = [], []
+    for path, name in zip(track(paths, "Measuring images"), names_under(paths), strict=True):
+        try:
+            images.append(_measured(path, name))
+        except InputError:
+            corrupt.append(path)
+            if len(corrupt) == len(paths):
+                raise
+    return images, corrupt
+
+
+def _measured(path: Path, name: str) -> Image:
+    with opened(path) as image:
+        if image.format == "TIFF":
+            # Only some releases of Pillow turn a TIFF's size on opening. Its tags stay as stored.
+            size = image.tag_v2[TIFF_WIDTH], image.tag_v2[TIFF_HEIGHT]
+            orientation = image.tag_v2.get(EXIF_ORIENTATION)
+        else:
             # Asking a PNG without an EXIF header for one would decode the whole picture.
-            turned = "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS
-            images.append(Image(None, path.name, *image.size[:: -1 if turned else 1], str(path)))
-    return images
+            size = image.size
+            orientation = image.getexif().get(EXIF_ORIENTATION) if "exif" in image.info else None
+    width, height = size[::-1] if orientation in QUARTER_TURNS else size
+    return Image(None, name, width, height, str(path))

@@ -1,0 +1,122 @@
+"""What to say about input that is in no format: what it looks like, and what it lacks."""
+
+from mapdiff.data.messages import InputError, counted, examples
+from mapdiff.io.formats.source import Source
+from mapdiff.io.parsing import json_files
+from mapdiff.io.parsing.files import entries, plain_name
+from mapdiff.io.parsing.numbers import is_number
+
+_SHOWN_CHARACTERS = 120
+
+# The keys by which each JSON format is known.
+_JSON_KEYS = {
+    "COCO results": ("image_id", "category_id", "bbox", "score"),
+    "a COCO data set": ("images", "annotations", "categories"),
+    "Create ML's labels": ("image", "annotations", "label", "coordinates"),
+    "Hugging Face's metadata": ("file_name", "objects", "bbox", "categories"),
+    "MMDetection's predictions": ("labels", "scores", "bboxes"),
+    "Darknet's result.json": ("filename", "objects", "relative_coordinates", "confidence"),
+    "Scalabel's frames": ("name", "labels", "category", "box2d"),
+    "CrowdHuman's labels": ("ID", "gtboxes"),
+    "LabelMe's labels": ("shapes", "label", "points"),
+}
+# The number of fields in a row of each text format, for labels and for detections.
+_ROWS = {
+    "YOLO's (a class index and four fractions)": (5, 6),
+    "VisDrone's (x, y, w, h, score, class, truncation, occlusion)": (8, 8),
+    "DOTA's (four corners, a class, a flag)": (10, None),
+    "KITTI's (a type and then numbers)": (15, 16),
+}
+
+
+def table_advice(is_detections: bool) -> str:
+    header = "image,class,xmin,ymin,xmax,ymax"
+    if is_detections:
+        header += ",score"
+    return f"Any boxes can be given as a CSV file with the header {header}."
+
+
+def unknown_source(source: Source) -> InputError:
+    """The refusal of a file or folder that no format claims."""
+    if source.kind == "folder":
+        what = _about_folder(source)
+    elif source.kind == "json" or plain_name(source.path).suffix.lower().startswith(".json"):
+        what = _about_json(source)
+    elif source.kind == "xml":
+        what = f"is XML, but neither VOC's <annotation> nor CVAT's <annotations>. {_start(source)}"
+    elif source.kind == "mat":
+        what = "is a MATLAB file, but not named as WIDER FACE's are (wider_face_val.mat)."
+    else:
+        what = _about_text(source)
+    return InputError("format", f"{source.path} {what} {table_advice(source.is_detections)}")
+
+
+def unknown_rows(place: str, row: list[str], is_detections: bool) -> InputError:
+    """The refusal of a folder of text files whose rows are in no format."""
+    widths = {name: own[is_detections] for name, own in _ROWS.items() if own[is_detections]}
+    name, width = min(widths.items(), key=lambda item: abs((item[1] or 0) - len(row)))
+    return InputError(
+        "format",
+        f"{place}: the rows are in no format that mapdiff reads. This one has {_fields(row)}:"
+        f" {' '.join(row)[:_SHOWN_CHARACTERS]!r}. The nearest are {name}, with {width} fields."
+        f" {table_advice(is_detections)}",
+    )
+
+
+def _about_folder(source: Source) -> str:
+    from mapdiff.io.formats.folder_of_files import data_files_in
+
+    names = [entry.name for entry in entries(source.path)]
+    if not names:
+        return "is an empty folder."
+    if "args.yaml" in names:
+        return (
+            "is an Ultralytics run without predictions."
+            " Validate with save_json=True, or with save_txt=True save_conf=True."
+        )
+    if files := data_files_in(source.path):
+        return f"holds several files that may have boxes. Give one, such as {files[0]}."
+    return f"holds no files of boxes, but {examples(names)}."
+
+
+def _about_json(source: Source) -> str:
+    if not source.is_json_lines:
+        json_files.decode(source.path, object)  # raises with the place of any fault
+    what = "is JSON Lines" if source.is_json_lines else "is JSON"
+    what += " in no layout that mapdiff reads."
+    name, keys = max(
+        _JSON_KEYS.items(), key=lambda item: len(source.keys & {*item[1]}) / len(item[1])
+    )
+    if source.keys & {*keys} and (lacking := [key for key in keys if key not in source.keys]):
+        what += f" To be {name}, it lacks the keys {', '.join(lacking)}."
+    return f"{what} {_start(source)}"
+
+
+def _about_text(source: Source) -> str:
+    from mapdiff.io.formats.box_table import lacking_columns
+    from mapdiff.io.parsing.tables import heading
+    from mapdiff.io.parsing.text_rows import fields_of
+
+    rows = [row for row in map(fields_of, source.lines) if row]
+    row = next((row for row in rows if len(row) > 3), rows[0] if rows else [])
+    shown = f"Its first row is {' '.join(row)[:_SHOWN_CHARACTERS]!r}."
+    if len(row) <= 3:
+        return f"is text without rows of boxes. {shown}"
+    if not any(map(is_number, row)):
+        return f"is a table that lacks {lacking_columns(list(map(heading, row)))}. {shown}"
+    return (
+        f"has rows of {_fields(row)}, and no header to say what they mean. {shown}"
+        " If it is one image's file, give its folder."
+    )
+
+
+def _fields(row: list[str]) -> str:
+    numbers = sum(map(is_number, row))
+    if numbers == len(row):
+        return counted(numbers, "number")
+    return f"{counted(len(row) - numbers, 'word')} and {counted(numbers, 'number')}"
+
+
+def _start(source: Source) -> str:
+    text = " ".join(source.opening[:4096].decode(errors="replace").split())
+    return f"It starts with {text[:_SHOWN_CHARACTERS]!r}."

@@ -8,6 +8,7 @@ from typing import Any
 
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
+from mapdiff.doctor import check
 from mapdiff.io.joining import Joined, join
 from mapdiff.io.metadata.lists import selection
 from mapdiff.io.options import Options, PathName
@@ -105,7 +106,7 @@ def checked(joined: Joined) -> Dataset:
     """The Dataset once the doctor has no objection, with only the images and classes asked for."""
     data, options = joined.data, joined.options
     if not options.as_is:
-        _ask_doctor(joined)
+        data = replace(data, findings=(*data.findings, *check(joined)))
     if joined.stop:
         raise joined.stop
     if options.only_images is None and options.only_classes is None:
@@ -114,21 +115,6 @@ def checked(joined: Joined) -> Dataset:
 
     data = replace(data, reading=replace(data.reading, plain_coco=False))
     return subset(data, selection(options.only_images), selection(options.only_classes))
-
-
-def _ask_doctor(joined: Joined) -> None:
-    from mapdiff.doctor.box_mistakes import fits_well, misread_boxes, misread_labels
-    from mapdiff.doctor.mistake import refuse
-    from mapdiff.io.evidence import confident_sample
-
-    if joined.data.geometry != "box" or joined.stop:
-        return
-    if labels := misread_labels(joined.labels):
-        refuse([labels[1]])
-    sample = confident_sample(joined.unclassed)
-    is_poor = len(sample) and not fits_well(sample)
-    if is_poor and (boxes := misread_boxes(joined.labels, joined.detections, sample)):
-        refuse([boxes[3]])
 
 
 def _refuse_mistyped(keywords: Iterable[str]) -> None:

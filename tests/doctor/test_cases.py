@@ -55,7 +55,7 @@ def test_the_doctor_sizes_a_finding_as_doing_otherwise_would_move_ap(name, code,
 
 
 def test_the_doctor_on_labels_alone(run):
-    assert run("doctor", FIXTURES / "inputs/clean/gt.json", "--json") == {"findings": []}
+    assert run("doctor", FIXTURES / "inputs/clean/gt.json", "--json")["findings"] == []
     error = run("doctor", FIXTURES / "inputs/box-xyxy-both-files/gt.json", "--json", code=2)[
         "error"
     ]

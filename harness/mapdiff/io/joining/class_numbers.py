@@ -102,6 +102,9 @@ def _as_yolo_tools_write(numbers: Numbers, data: Dataset) -> list[str]:
         is_unanimous = best == sample.located and 0 < best >= 2 * second
         if is_unanimous or best - second >= max(2 * math.sqrt(best + second), 1):
             return ranked[:1]
+    # Without a list of names the range is open, but the labels still show how many classes they use.
+    if len(within_labels := numbers.valid(*in_range)) == 1:
+        return within_labels
     # If no detection has its object's class under any numbering, they all give the same number.
     return ranked if best and in_range else ranked[:1]
 

@@ -1,0 +1,171 @@
+"""Detections whose classes mean other classes than they are being taken for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mapdiff.data.arrays import Ints
+from mapdiff.data.messages import counted, examples
+from mapdiff.doctor.objection import Case, Objection
+from mapdiff.doctor.weighing import beats_chance, fits_well
+from mapdiff.io.annotations import Category, Key
+from mapdiff.io.evidence import TIGHT, Sample, Votes, confident_sample
+from mapdiff.io.joining.numberings import MEANINGS, has_ids, key_of, numbered
+
+_THOROUGH_PAIRS = 200_000
+_NEED_IDS = ("ids", "ids+1", "ids-1", "coco80")
+
+
+def misread_classes(case: Case) -> Objection | None:
+    """The meaning of the detections' classes under which they agree decisively better."""
+    if not len(case.sample):
+        return None
+    labels = case.unclassed.detections.label
+    # The sample settles most cases without a pass over all the detections.
+    has_one_class = np.ptp(case.sample.data.detections.label) == 0 and np.ptp(labels) == 0
+    may_be_blind = has_one_class and np.ptp(case.data.objects.label) > 0
+    if not may_be_blind and not _is_suspect(case.class_of, case.sample.votes(case.class_of)):
+        return None
+    sample = confident_sample(case.unclassed, pairs=_THOROUGH_PAIRS)
+    if not (fits_well(sample) or beats_chance(sample) or sample.share(TIGHT) >= 0.15):
+        return None
+    votes = _one_for_each_object(sample, sample.votes(case.class_of))
+    if may_be_blind and (objection := _one_class_model(case, sample, votes)):
+        return objection
+    if len(votes.said) < 30 and not sample.is_tight:
+        return None
+    return _other_numbering(case, votes)
+
+
+def _one_for_each_object(sample: Sample, votes: Votes) -> Votes:
+    """Near-copies of a detection vote alike, and are no further evidence."""
+    first = np.unique(np.stack([sample.object[votes.pair], votes.said]), axis=1, return_index=True)
+    return Votes(*(column[first[1]] for column in votes))
+
+
+def _is_suspect(class_of: Ints, votes: Votes) -> bool:
+    """Whether some class, or all together, lands on other classes' objects more than on its own."""
+    count = np.bincount(votes.said)
+    right = np.bincount(votes.said, class_of[votes.said] == votes.meant)
+    return bool(((count >= 3) & (3 * right < count)).any() or 2 * right.sum() < count.sum())
+
+
+def _one_class_model(case: Case, sample: Sample, votes: Votes) -> Objection | None:
+    """A model of one class that finds the other classes' objects about as often as its own."""
+    classes = len(case.data.classes)
+    present = np.bincount(sample.data.objects.label, minlength=classes)
+    hits = np.bincount(votes.meant, minlength=classes)
+    main = int(hits.argmax())
+    other_hits, others = hits.sum() - hits[main], present.sum() - present[main]
+    if other_hits < 5 or other_hits / others < 0.6 * hits[main] / present[main]:
+        return None
+    return Objection(
+        "one-class-model",
+        f"Every detection in {case.detections.source} has the same class, but they are on objects"
+        f" of {counted(np.count_nonzero(hits), 'class')}, as those of a model trained with a single"
+        " class are.",
+        ("--classes", "any"),
+        may_be_the_model=True,
+    )
+
+
+def _other_numbering(case: Case, votes: Votes) -> Objection | None:
+    given, classes = case.class_of, case.labels.classes
+    used = np.bincount(case.unclassed.detections.label, minlength=len(given))
+
+    def agreeing(class_of: Ints) -> int:
+        return int((class_of[votes.said] == votes.meant).sum())
+
+    def stranded(class_of: Ints) -> int:
+        return int(used[class_of < 0].sum())
+
+    usual = _usual_numberings(case.class_numbers, classes)
+    name = max(usual, key=lambda name: (agreeing(usual[name]), -stranded(usual[name])), default="")
+    is_usual = bool(usual) and _is_decisive(usual[name], given, votes, is_learnt=False)
+    learnt = _best_assignment(votes, given, len(classes))
+    if _is_decisive(learnt, given, votes, is_learnt=True):
+        # A usual numbering is preferred, unless it explains less or strands numbers that were valid.
+        lead = agreeing(learnt) - agreeing(usual[name]) if is_usual else np.inf
+        if lead >= 2 + len(votes.said) / 100 or (lead and stranded(usual[name]) > stranded(given)):
+            return _permuted(case, learnt, _agreement(votes, given, learnt))
+    if not is_usual:
+        return None
+
+    ids = [key for label in range(len(classes)) if isinstance(key := key_of(classes, label), int)]
+    code = "category-offset" if ids and max(ids) - min(ids) < len(ids) else "category-contiguous"
+    if name.startswith(("alphabetical", "voc", "names")):
+        code = "category-permuted"
+    why = _agreement(votes, given, usual[name])
+    message = f"The class numbers of {case.detections.source} are {MEANINGS[name]}: {why}."
+    return Objection(code, message, ("--classes", name), may_be_the_model=True)
+
+
+def _usual_numberings(
+    numbers: Sequence[Key] | None, classes: Sequence[Category]
+) -> dict[str, Ints]:
+    if numbers is None:
+        return {}
+    names = [name for name in MEANINGS if has_ids(classes) or name not in _NEED_IDS]
+    order = np.arange(len(classes))
+    return {name: numbered(name, numbers, classes, order) for name in names}
+
+
+def _permuted(case: Case, class_of: Ints, why: str) -> Objection:
+    source, classes = case.detections.source, case.labels.classes
+    if case.class_numbers is not None:
+        numbered_pairs = zip(case.class_numbers, class_of.tolist(), strict=True)
+        pairs = [f"{n}={key_of(classes, label)}" for n, label in numbered_pairs if label >= 0]
+        message = (
+            f"The class numbers of {source} are in another order than the labels': {why}."
+            " The pairs are read from the boxes; --class-names with the model's names is surer."
+        )
+    else:
+        changed = np.flatnonzero((class_of != case.class_of) & (class_of >= 0)).tolist()
+        names = {row: case.detections.classes[row].name for row in changed}
+        pairs = [f"{names[row]}={key_of(classes, class_of[row])}" for row in changed]
+        which = examples(f"{names[row]} on {case.data.classes[class_of[row]]}" for row in changed)
+        message = f"The detections of {source} are on objects of other names ({which}): {why}."
+    repair = ("--classes", ",".join(pairs))
+    return Objection("category-permuted", message, repair, may_be_the_model=True)
+
+
+def _agreement(votes: Votes, given: Ints, other: Ints) -> str:
+    before, after = (np.mean(class_of[votes.said] == votes.meant) for class_of in (given, other))
+    return (
+        f"{before:.0%} of the best detections on an object have its class as given,"
+        f" and {after:.0%} that way"
+    )
+
+
+def _is_decisive(other: Ints, given: Ints, votes: Votes, is_learnt: bool) -> bool:
+    """Judges the detections whose class would change. A map learnt from them must do better still."""
+    changed = other[votes.said] != given[votes.said]
+    said, meant = votes.said[changed], votes.meant[changed]
+    if not len(said):
+        return False
+    is_right = other[said] == meant
+    gains = int(is_right.sum()) - (len(np.unique(said)) if is_learnt else 0)
+    rescued = np.count_nonzero(is_right & (given[said] < 0))
+    needed = 10 if is_right.mean() < 0.75 else 3 if rescued else 4
+    if gains < max(needed, 4 * int((given[said] == meant).sum())) or is_right.mean() < 0.6:
+        return False
+    # A weak model that calls everything one class makes that one number look misplaced.
+    convinced = 2 * np.bincount(said, is_right) > np.maximum(np.bincount(said), 3)
+    if convinced.sum() >= 2 or 2 * rescued > gains:
+        return True
+    return bool(is_right.mean() >= 0.95 and gains >= 10 and not is_learnt)
+
+
+def _best_assignment(votes: Votes, given: Ints, classes: int) -> Ints:
+    """One class for each number, by falling evidence. One without any keeps its class if it is free."""
+    pairs, count = np.unique(np.stack([votes.said, votes.meant]), axis=1, return_counts=True)
+    class_of, free = np.full(len(given), -1), set(range(classes))
+    by_evidence = pairs.T[np.argsort(-count, kind="stable")].tolist()
+    for number, label in [*by_evidence, *enumerate(given.tolist())]:
+        if class_of[number] < 0 and label in free:
+            class_of[number] = label
+            free.remove(label)
+    displaced = np.flatnonzero((class_of < 0) & (given >= 0))
+    for number, label in zip(displaced, sorted(free), strict=False):
+        class_of[number] = label
+    return class_of

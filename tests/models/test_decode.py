@@ -114,3 +114,15 @@ def test_heads_that_do_not_fit_get_both_shapes(write):
     assert read_anchors("a.txt").tolist() == read_anchors("a.cfg").tolist() == [[10, 13], [16, 30]]
     with pytest.raises(mapdiff.InputError, match="pairs"):
         read_anchors("odd.txt")
+
+
+def test_rt_detr_rows_with_a_probability_for_each_class():
+    # The centre (0.5, 0.25) and the size (0.2, 0.1) of a 200 x 100 input.
+    output = np.array([[0.5, 0.25, 0.2, 0.1, 0.1, 0.7]])
+    rows = decode([output], 2, input_size=(200, 100), layout="rt-detr")
+    assert [column.tolist() for column in rows] == [[[80, 20, 120, 30]], [0.7], [1]]
+
+
+def test_a_one_class_yolov5_is_not_taken_for_final_rows():
+    rows = decode([np.array([[20.0, 10, 8, 4, 0.9, 1]])], 1)
+    assert rows.boxes.tolist() == [[16, 8, 24, 12]]

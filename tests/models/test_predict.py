@@ -215,6 +215,77 @@ def test_a_sweep_takes_one_forward_pass(squares):
     assert grid.plot().png().startswith(b"\x89PNG")
 
 
+def test_a_uint8_model_is_given_bytes(squares):
+    import onnx
+    from onnx import TensorProto, helper, numpy_helper
+
+    weights, bias = coarse_layer()
+    nodes = [
+        helper.make_node("Cast", ["image"], ["floats"], to=TensorProto.FLOAT),
+        helper.make_node(
+            "AveragePool", ["floats"], ["cells"], kernel_shape=[32, 32], strides=[32, 32]
+        ),
+        helper.make_node("Conv", ["cells", "weights", "bias"], ["head"]),
+    ]
+    image = helper.make_tensor_value_info("image", TensorProto.UINT8, [1, 3, 128, 128])
+    head = helper.make_tensor_value_info("head", TensorProto.FLOAT, [1, 24, 4, 4])
+    constants = [
+        numpy_helper.from_array(weights.T[..., None, None].copy() / 255, "weights"),
+        numpy_helper.from_array(bias, "bias"),
+    ]
+    graph = helper.make_graph(nodes, "squares", [image], [head], constants)
+    opsets = [helper.make_opsetid("", 13)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), "model.onnx")
+    anchors = [(32, 32), (40, 40), (50, 50)]
+    prediction = mapdiff.predict("model.onnx", "gt.json", images="images", anchors=anchors)
+    assert mapdiff.evaluate(prediction.data).metrics["AP"] == 1
+
+
+def always(rows):
+    return lambda images: np.tile(np.array(rows, float), (len(images), 1, 1))
+
+
+def test_final_boxes_are_suppressed_only_on_request(squares):
+    network = always([[0, 32, 32, 64, 0.9, 0], [2, 32, 34, 64, 0.8, 0], [0] * 6])  # IoU 30/34
+    options = {"images": "images", "input_size": 128, "as_is": True}
+    runs = [mapdiff.predict(network, "gt.json", nms=iou, **options) for iou in (None, 0.7)]
+    assert [len(run.data.detections) for run in runs] == [20, 10]
+    assert mapdiff.sweep(network, "gt.json", "coco", **options).nms == [None]
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "message"),
+    [
+        ([0.5, 0.5, 0.2, 0.2, 0.9, 0], {}, "boxes are fractions"),
+        ([0, 32, 32, 64, 0.9, 7], {}, "gives the class 7"),
+        ([0, 32, 32, 64, 0.9, 0], {"class_names": ["cat", "dog", "cow"]}, "No class of the model"),
+        ([0, 32, 32, 64, 0.9, 0], {"across_classes": True}, "--across-classes without --nms"),
+        ([0, 32, 32, 64, 0.9, 0], {"images": None}, "Give the images' folder"),
+    ],
+)
+def test_what_would_be_misread_is_refused(squares, row, options, message):
+    with pytest.raises(mapdiff.InputError, match=message):
+        mapdiff.predict(always([row]), "gt.json", **{"images": "images", **options})
+
+
+def test_an_assumed_input_size_is_a_finding(squares):
+    network = always([[0, 32, 32, 64, 0.9, 0]])
+    prediction = mapdiff.predict(network, "gt.json", images="images", as_is=True)
+    assert "input-size-assumed" in codes(prediction.data)
+
+
+def test_saved_detections_read_back_against_labels_that_have_no_ids(squares, write):
+    rows = ["image,class,xmin,ymin,xmax,ymax", "i0.png,zebra,0,0,64,64", "i0.png,ant,128,0,192,64"]
+    write({"labels.csv": "\n".join(rows)})
+    network = always([[0, 32, 32, 64, 0.9, 0], [64, 32, 96, 64, 0.8, 1]])
+    prediction = mapdiff.predict(
+        network, "labels.csv", images="images", input_size=128, class_names=["zebra", "ant"]
+    )
+    prediction.save("dt.json")
+    for data in (prediction.data, mapdiff.load("labels.csv", "dt.json")):
+        assert mapdiff.evaluate(data).metrics["AP"] == 1
+
+
 def test_a_sweep_of_saved_detections(run):
     folder = FIXTURES / "inputs"
     output = run(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
+from mapdiff.data.reading import Reading
 from mapdiff.evaluation import Evaluation
 from mapdiff.progress import track
 from mapdiff.protocols import Named, Spec, resolve_all
@@ -22,28 +23,32 @@ CONFIDENCES = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Shown):
+    """Each protocol's main metric over a grid of NMS thresholds and confidences."""
+
     protocols: list[Named]
-    nms: list[float | None]  # None for saved detections
+    nms: list[float | None]  # [None] for saved detections, and for a model that needs no NMS
     confidences: list[float]
     values: list[list[list[float | None]]]  # by protocol, NMS threshold and confidence
     findings: tuple[Finding, ...]
+    reading: Reading
 
     views = Views(
         document="sweeps.sweep_document", table="sweeps.sweep_table", plot="plots.plot_sweep"
     )
 
     def cells(self) -> list[dict[str, Any]]:
+        """One record for each protocol and pair of thresholds."""
         return [
             {
                 "protocol": named.name,
                 "metric": headline(named.protocol),
                 "nms": iou,
-                "confidence": floor,
+                "confidence": confidence,
                 "value": value,
             }
             for named, grid in zip(self.protocols, self.values, strict=True)
             for iou, row in zip(self.nms, grid, strict=True)
-            for floor, value in zip(self.confidences, row, strict=True)
+            for confidence, value in zip(self.confidences, row, strict=True)
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -65,18 +70,17 @@ def sweep_over(
     protocols: Spec | Iterable[Spec] | None,
     confidences: Sequence[float],
 ) -> Sweep:
-    rows, floors = (
-        resolve_all(protocols, next(iter(datasets.values())).geometry),
-        sorted(confidences),
-    )
+    """Score the detections of each NMS threshold from each confidence up."""
+    first = next(iter(datasets.values()))
+    rows, confidences = resolve_all(protocols, first.geometry), sorted(confidences)
     values: list[list[list[float | None]]] = [[] for _ in rows]
     for data in track(list(datasets.values()), "Sweeping"):
         evaluation = Evaluation(data)
         for grid, named in zip(values, rows, strict=True):
             grid.append(
                 [
-                    headline_value(evaluation, replace(named.protocol, min_score=floor))
-                    for floor in floors
+                    headline_value(evaluation, replace(named.protocol, min_score=confidence))
+                    for confidence in confidences
                 ]
             )
-    return Sweep(rows, list(datasets), floors, values, data.findings)
+    return Sweep(rows, list(datasets), confidences, values, first.findings, first.reading)

@@ -1,26 +1,31 @@
 """`mapdiff predict` and `mapdiff sweep`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import mapdiff
-from mapdiff.cli import report as report_command
 from mapdiff.cli.input_options import input_options
 from mapdiff.cli.options import (
     all_of,
+    emit,
     format_options,
     plot_option,
     present,
     protocol_option,
     resolved,
 )
-from mapdiff.data.messages import InputError
+from mapdiff.render.document import Items, Text
 
-SHARE = click.FloatRange(0, 1)
-MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".onnx", ".pt", ".npz")
-MODEL_SETTINGS = (
+if TYPE_CHECKING:
+    from mapdiff.analysis.shown import Shown
+    from mapdiff.integrations.models.predict import Prediction
+    from mapdiff.protocols import Named
+
+_FRACTION = click.FloatRange(0, 1)
+_MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".onnx", ".pt", ".npz")
+_MODEL_OPTIONS = (
     "images",
     "anchors",
     "input_size",
@@ -30,13 +35,13 @@ MODEL_SETTINGS = (
     "across_classes",
 )
 
-model_options = all_of(
-    click.option("--images", metavar="DIR", help="The images. Saved heads need none."),
+_model_options = all_of(
+    click.option("--images", metavar="DIR", help="The images, if the labels do not lead to them."),
     click.option(
         "--anchors", metavar="FILE", help="For raw YOLOv3 heads: w,h, w,h, ... smallest first."
     ),
     click.option(
-        "--input-size", metavar="SIDE|WxH", help="Of the network, where the model does not fix it."
+        "--input-size", metavar="SIDE|WxH", help="Of the network. By default, the model's own."
     ),
     click.option(
         "--stretch", is_flag=True, help="Images are stretched to the input, not letterboxed."
@@ -56,12 +61,15 @@ model_options = all_of(
 @click.option(
     "--report", metavar="DIR", help="Go on to the full report, with the time of each stage."
 )
-@model_options
+@_model_options
 @click.option(
-    "--min-score", type=SHARE, default=0.001, show_default=True, help="Drop lower scores."
+    "--min-score", type=_FRACTION, default=0.001, show_default=True, help="Drop lower scores."
 )
 @click.option(
-    "--nms", type=SHARE, default=0.45, show_default=True, help="The IoU above which NMS suppresses."
+    "--nms",
+    type=_FRACTION,
+    help="The IoU above which NMS suppresses. By default 0.7 for Ultralytics' models, no NMS for"
+    " final boxes, and otherwise 0.45.",
 )
 @protocol_option
 @format_options()
@@ -79,43 +87,68 @@ def predict(
 
     MODEL is a Keras .keras or .h5 file, an .onnx file, an Ultralytics .pt file, or an .npz of saved heads.
     """
+    from mapdiff.io.writing import check_writable
+
     named = resolved(protocols)
-    if out and Path(out).resolve() in (Path(gt).resolve(), Path(model).resolve()):
-        raise InputError("unwritable", f"{out} is an input. Choose another --out.")
+    if out:
+        check_writable(out, by="predict", inputs=[model, gt, *keywords.values()])
     run = mapdiff.predict(model, gt, **keywords)
     if out:
         run.save(out)
     with run.seconds.timing("evaluate"):
         comparison = mapdiff.compare(run.data, named)
-    if not report:
-        present(comparison, form, reading=run.data.reading)
-        return
-    from mapdiff.render.terminal import plain_text
-    from mapdiff.render.timing import speed_table
-
-    speed = {"speed_benchmark.txt": plain_text([speed_table(run)]) + "\n"}
-    report_command.finish(
-        mapdiff.report(run.data, named), report, keywords["images"], form, run.data.reading, **speed
+    result: Shown = comparison
+    if report:
+        result = _save_report(run, named, report, keywords["images"])
+    page = {"page": str(Path(report, "index.html"))} if report else {}
+    links = Items("Open", [("", path) for path in page.values()], literal=True)
+    emit(
+        form,
+        lambda: [Text(f"Run as: {run.settings}"), *result.document(), links],
+        lambda: result.to_dict() | {"settings": run.settings.to_dict()} | page,
+        run.data.reading,
     )
 
 
-def shares(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[float]:
+def _save_report(
+    run: "Prediction", protocols: "list[Named]", folder: str, images: str | None
+) -> "Shown":
+    from mapdiff.render.terminal import plain_text
+    from mapdiff.render.timing import speed_table
+
+    report = mapdiff.report(run.data, protocols)
+    report.save(folder, images, **{"speed_benchmark.txt": plain_text([speed_table(run)]) + "\n"})
+    return report
+
+
+def _fractions(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> list[float]:
+    """Read a repeatable option whose values are lists of numbers from 0 to 1."""
     words: list[Any] = [word for text in texts for word in text.replace(",", " ").split()]
     if len(words) > 1 and "0" in words and not any("." in word for word in words):
         raise click.BadParameter("commas separate values, so write decimals with a point")
-    return sorted({SHARE.convert(word, option, context) for word in words})
+    return sorted({_FRACTION.convert(word, option, context) for word in words})
 
 
 @click.command(short_help="mAP over confidence and NMS thresholds.")
 @click.argument("first", metavar="MODEL|GT")
 @click.argument("second", metavar="GT|DT")
 @click.option(
-    "--confidence", multiple=True, callback=shares, metavar="LIST", help="Such as 0.001,0.1,0.25."
+    "--confidence",
+    multiple=True,
+    callback=_fractions,
+    metavar="LIST",
+    help="Such as 0.001,0.1,0.25.",
 )
 @click.option(
-    "--nms", multiple=True, callback=shares, metavar="LIST", help="Such as 0.45,0.7. For a model."
+    "--nms",
+    multiple=True,
+    callback=_fractions,
+    metavar="LIST",
+    help="Such as 0.45,0.7. For a model.",
 )
-@model_options
+@_model_options
 @protocol_option
 @plot_option
 @format_options()
@@ -135,12 +168,10 @@ def sweep(
     grid: dict[str, Any] = {
         name: values for name, values in (("confidences", confidence), ("nms", nms)) if values
     }
-    if Path(first).suffix.lower() in MODEL_SUFFIXES:
-        present(mapdiff.sweep(first, second, named, **grid, **keywords), form, plot)
-    elif any([nms, *(keywords.pop(name) for name in MODEL_SETTINGS)]):
-        raise click.UsageError(
-            "Saved detections are past NMS: that option needs a model as the first argument."
-        )
+    if Path(first).suffix.lower() in _MODEL_SUFFIXES:
+        result = mapdiff.sweep(first, second, named, **grid, **keywords)
     else:
+        for_a_model = {name: keywords.pop(name) for name in _MODEL_OPTIONS}
         data = mapdiff.load(first, second, **keywords)
-        present(mapdiff.sweep(data, None, named, **grid), form, plot, data.reading)
+        result = mapdiff.sweep(data, None, named, **grid, **for_a_model)
+    present(result, form, plot, result.reading)

@@ -6,13 +6,12 @@ from mapdiff.transitional import headline
 
 
 def sweep_table(sweep: Sweep) -> Table:
-    has_nms = sweep.nms != [None]
-    rows: list[list[Cell]] = [
-        [f"{named.name} {headline(named.protocol)}" + f", NMS {iou}" * has_nms, *row]
-        for named, grid in zip(sweep.protocols, sweep.values, strict=True)
-        for iou, row in zip(sweep.nms, grid, strict=True)
-    ]
-    return Table(["", *(f"{floor:g}" for floor in sweep.confidences)], rows)
+    rows: list[list[Cell]] = []
+    for named, grid in zip(sweep.protocols, sweep.values, strict=True):
+        name = f"{named.name} {headline(named.protocol)}"
+        for iou, values in zip(sweep.nms, grid, strict=True):
+            rows.append([name if iou is None else f"{name}, NMS {iou}", *values])
+    return Table(["", *(f"{confidence:g}" for confidence in sweep.confidences)], rows)
 
 
 def sweep_document(sweep: Sweep) -> Document:

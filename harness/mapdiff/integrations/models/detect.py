@@ -1,229 +1,231 @@
-"""A model over a data set's images: decode, undo the letterbox, name the classes, suppress."""
+"""A model over a data set's images: decode, suppress, undo the letterbox, name the classes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Floats, Ints
+from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError, counted, examples
+from mapdiff.integrations.models.classes import ClassMap, map_classes
 from mapdiff.integrations.models.decode import (
-    MIN_SCORE,
+    WITHOUT_NMS,
     Candidates,
-    arranged,
+    Layout,
     decode,
     input_size_of,
+    layout_of,
     read_anchors,
 )
-from mapdiff.integrations.models.frameworks import Network, load_network
+from mapdiff.integrations.models.frameworks import load_network
+from mapdiff.integrations.models.network import Declared, network_of
 from mapdiff.integrations.models.nms import nms
-from mapdiff.integrations.models.placement import Size, placement
+from mapdiff.integrations.models.placement import Placement, Size, placement
+from mapdiff.integrations.models.settings import ModelOptions, Settings, size_from
 from mapdiff.integrations.models.sources import (
     Output,
     Stopwatch,
+    find_image_files,
     forward_passes,
-    size_from,
     stored_outputs,
 )
 from mapdiff.io.annotations import Annotations, Category, Image, four_rows
-from mapdiff.io.joining.assemble import whole_ids
 from mapdiff.io.metadata.class_names import stated_names
-from mapdiff.io.metadata.image_sizes import with_sizes
-from mapdiff.io.names import CLASS_SPELLINGS, find_names, title
+from mapdiff.io.names import title
 from mapdiff.io.options import Options, PathName
-from mapdiff.io.parsing.image_files import image_files, measure
-from mapdiff.loading import read_labels_for
 from mapdiff.progress import track
 
-USUAL_INPUT = 416, 416
-MOST_CANDIDATES = 30_000  # of an image, before NMS
+Model = PathName | Callable[[Any], Any]
+
+_USUAL_INPUT = 416, 416
+_MOST_CANDIDATES = 30_000  # of an image, before NMS
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The keywords of `predict` and `sweep` that are about the model."""
+class Run(NamedTuple):
+    """A model's detections at one NMS threshold, and the settings that gave them."""
 
-    images: PathName | None = None
-    anchors: Any = None  # a file, or pairs
-    input_size: Any = None
-    stretch: bool = False
-    softmax: bool = False
-    single_label: bool = False
-    across_classes: bool = False
-    min_score: float = MIN_SCORE
+    detections: Annotations
+    settings: Settings
 
 
-def split_keywords(keywords: dict[str, Any]) -> tuple[Settings, Options]:
-    own = {field.name for field in fields(Settings)} & keywords.keys()
-    return Settings(**{k: keywords[k] for k in own}), Options(
-        **{k: keywords[k] for k in keywords.keys() - own}
-    )
-
-
-def labels_with_sizes(ground_truth: Any, settings: Settings, options: Options) -> Annotations:
-    truth = read_labels_for(None, ground_truth, options)
-    if settings.images and any(np.isinf(image.width) for image in truth.images):
-        paths = image_files([title(image) for image in truth.images], Path(settings.images))
-        sized = with_sizes(
-            replace(truth, lists_images=True), measure(list(filter(None, paths))), "--images"
-        )
-        return replace(sized, lists_images=truth.lists_images)
-    return truth
+class _Source(NamedTuple):
+    outputs: Iterator[Output]
+    count: int
+    declared: Declared
+    input_size: Size | None  # None for saved heads, unless the user gave it
+    is_size_assumed: bool = False
 
 
 def detect(
-    model: Any,
+    model: Model,
     truth: Annotations,
-    settings: Settings,
-    options: Options,
-    ious: Sequence[float],
+    options: ModelOptions,
+    reading: Options,
     watch: Stopwatch,
-) -> list[Annotations]:
-    """The detections at each NMS threshold, from one forward pass."""
-    size, anchors, names = size_from(settings.input_size), settings.anchors, stated_names(options)
-    anchors = read_anchors(anchors) if isinstance(anchors, str | PathLike) else anchors
-    if not callable(model) and Path(model).suffix.lower() == ".npz":
-        total, outputs = stored_outputs(Path(model), truth.images, watch)
-    else:
-        if not settings.images:
-            raise InputError("usage", "A model needs the images. Give their folder with --images.")
-        network = Network(model) if callable(model) else load_network(Path(model))
-        own_names = (
-            network.names
-            and (find_names(network.names, class_names(truth), CLASS_SPELLINGS) >= 0).any()
-        )
-        size, names = (
-            size or network.input_size or USUAL_INPUT,
-            names or (network.names if own_names else None),
-        )
-        total = len(truth.images)
-        outputs = forward_passes(
-            network, truth.images, Path(settings.images), size, settings.stretch, watch
-        )
-    label_of = labels_of(names, truth)
+    ious: Sequence[float] = (),
+    default_ious: Sequence[float] = (),
+) -> list[Run]:
+    """Run the model once, and give its detections at each NMS threshold.
 
-    kept: list[list[tuple[Ints, Floats, Floats, Ints]]] = [[] for _ in ious]
-    for output in track(outputs, "Predicting", total):
+    `ious` are the thresholds that the user asked for. Without any, final boxes get no NMS, and
+    other outputs get `default_ious`, or else the model's own threshold.
+    """
+    source = _open(model, truth, options, watch)
+    declared = source.declared
+    classes = map_classes(stated_names(reading), declared.names, truth, reading.classes)
+    if (first := next(source.outputs, None)) is None:
+        raise InputError("usage", "There are no images to run the model on.")
+    decoder = _decoder_for(first, source, options, len(classes.names))
+
+    thresholds: Sequence[float | None] = ious or default_ious or [declared.nms_iou]
+    if not ious and decoder.layout in WITHOUT_NMS:
+        thresholds = [None]
+    options.refuse_unused(decoder.layout, has_nms=thresholds[0] is not None)
+
+    kept: dict[float | None, dict[int, Candidates]] = {iou: {} for iou in thresholds}
+    for output in track(chain([first], source.outputs), "Predicting", source.count):
         with watch.timing("decode"):
-            found = in_image(
-                output, truth.images[output.image], len(label_of), anchors, size, settings
-            )
+            image = truth.images[output.image]
+            candidates = decoder.candidates(output, image)
+            where = output.placement or decoder.placement_of(image)
+            in_image = candidates._replace(boxes=where.to_image(candidates.boxes))
         with watch.timing("NMS"):
-            for parts, iou in zip(kept, ious, strict=True):
-                rows = nms(
-                    found.boxes,
-                    found.scores,
-                    iou,
-                    None if settings.across_classes else found.classes,
-                )
-                parts.append((np.full(len(rows), output.image), *found.take(rows)))
-    return [sheet_of(parts, truth, label_of, names) for parts in kept]
+            compared = in_image if declared.clip_before_nms else candidates
+            for iou, by_image in kept.items():
+                by_image[output.image] = in_image.take(_kept_rows(compared, iou, options))
+
+    runs = []
+    for iou, by_image in kept.items():
+        detections = _as_annotations(by_image, truth, classes)
+        if source.is_size_assumed:
+            message = "The model does not say its input size, so 416 was used. Give --input-size."
+            detections = detections.with_finding("input-size-assumed", message)
+        runs.append(Run(detections, decoder.settings(iou, classes)))
+    return runs
 
 
-def class_names(truth: Annotations) -> list[str | None]:
-    return [category.name for category in truth.classes]
+def _open(model: Model, truth: Annotations, options: ModelOptions, watch: Stopwatch) -> _Source:
+    size = size_from(options.input_size)
+    if not callable(model) and Path(model).suffix.lower() == ".npz":
+        count, outputs = stored_outputs(Path(model), truth.images, watch)
+        return _Source(outputs, count, Declared(), size)
+    paths = find_image_files(truth.images, options.images)
+    network = network_of(model) if callable(model) else load_network(Path(model))
+    size = size or network.declared.input_size
+    stretch = options.stretch or network.declared.stretch
+    outputs = forward_passes(network, paths, size or _USUAL_INPUT, stretch, watch)
+    return _Source(outputs, len(paths), network.declared, size or _USUAL_INPUT, size is None)
 
 
-def labels_of(names: list[str] | None, truth: Annotations) -> Ints:
-    """For each of the model's classes, the labels' class or -1."""
-    if not names:
-        return np.arange(len(truth.classes))
-    label_of = find_names(names, class_names(truth), CLASS_SPELLINGS)
-    if (label_of < 0).all():
-        theirs = examples(category.name or category.id for category in truth.classes)
-        raise InputError(
-            "category-unknown",
-            f"No class of the model ({examples(names)}) is in {truth.source} ({theirs}).",
-        )
-    return label_of
+@dataclass(frozen=True)
+class _Decoder:
+    """How every output of one run is decoded."""
 
+    options: ModelOptions
+    layout: Layout
+    classes: int
+    anchors: Floats | None
+    input_size: Size
+    stretch: bool
 
-def in_image(
-    output: Output, image: Image, classes: int, anchors: Any, size: Size | None, settings: Settings
-) -> Candidates:
-    if not size:
-        if output.arrays[0].ndim == 2:
-            raise InputError(
-                "usage", "A decoded output does not tell the input's size. Give --input-size."
+    def candidates(self, output: Output, image: Image) -> Candidates:
+        try:
+            candidates = decode(
+                output.arrays,
+                self.classes,
+                self.anchors,
+                self.input_size,
+                min_score=self.options.min_score,
+                softmax=self.options.softmax,
+                multi_label=not self.options.single_label,
+                layout=self.layout,
             )
-        size = input_size_of(arranged(output.arrays, anchors, classes))
-    try:
-        found = decode(
-            output.arrays,
-            classes,
-            anchors,
-            size,
-            settings.min_score,
-            settings.softmax,
-            not settings.single_label,
+        except InputError as error:
+            raise InputError(error.code, f"On the image {title(image)}: {error}") from None
+        if len(candidates.scores) > _MOST_CANDIDATES:
+            best = np.argpartition(-candidates.scores, _MOST_CANDIDATES)[:_MOST_CANDIDATES]
+            return candidates.take(np.sort(best))
+        return candidates
+
+    def placement_of(self, image: Image) -> Placement:
+        if np.isinf(image.width + image.height):
+            message = f"The size of {title(image)} is unknown. Give --image-sizes or --images."
+            raise InputError("image-size-missing", message)
+        return placement((int(image.width), int(image.height)), self.input_size, self.stretch)
+
+    def settings(self, iou: float | None, classes: ClassMap) -> Settings:
+        return Settings(
+            input_size=self.input_size,
+            stretch=self.stretch,
+            layout=self.layout,
+            min_score=self.options.min_score,
+            nms=iou,
+            across_classes=self.options.across_classes,
+            classes_by=classes.by,
         )
-    except InputError as error:
-        raise InputError(error.code, f"On the image {title(image)}: {error}") from None
-    if len(found.scores) > MOST_CANDIDATES:
-        found = found.take(
-            np.sort(np.argpartition(-found.scores, MOST_CANDIDATES)[:MOST_CANDIDATES])
-        )
-    if not output.placement and np.isinf(image.width + image.height):
+
+
+def _decoder_for(first: Output, source: _Source, options: ModelOptions, classes: int) -> _Decoder:
+    """Settle from the first output whatever the model did not declare."""
+    anchors = None
+    if isinstance(options.anchors, str | PathLike):
+        anchors = read_anchors(options.anchors)
+    elif options.anchors is not None:
+        anchors = np.array(options.anchors, float)
+    layout = source.declared.layout or layout_of(first.arrays, classes)
+    if layout not in ("heads", "rt-detr") and _holds_fractions(first.arrays[0], layout):
         raise InputError(
-            "image-size-missing",
-            f"The size of {title(image)} is unknown. Give --image-sizes or --images.",
+            "head-shape",
+            "The model's boxes are fractions, and nothing says whether of corners or of centres."
+            " In Python, give `predict` a function that returns corners in the input's pixels.",
         )
-    where = output.placement or placement(
-        (int(image.width), int(image.height)), size, settings.stretch
-    )
-    return found._replace(boxes=where.to_image(found.boxes))
+    if layout != "heads" and not source.input_size:
+        message = "A decoded output does not tell the input's size. Give --input-size."
+        raise InputError("usage", message)
+    size = source.input_size or input_size_of(first.arrays, anchors, classes)
+    stretch = options.stretch or source.declared.stretch
+    return _Decoder(options, layout, classes, anchors, size, stretch)
 
 
-def sheet_of(
-    parts: list[Any], truth: Annotations, label_of: Ints, names: list[str] | None
+def _holds_fractions(output: Floats, layout: Layout) -> bool:
+    boxes = output[:4] if layout == "yolov8" else output[:, :4]
+    return bool(0 < boxes.max(initial=0) <= 2)
+
+
+def _kept_rows(candidates: Candidates, iou: float | None, options: ModelOptions) -> Any:
+    if iou is None:
+        return np.argsort(-candidates.scores, kind="stable")
+    classes = None if options.across_classes else candidates.classes
+    return nms(candidates.boxes, candidates.scores, iou, classes)
+
+
+def _as_annotations(
+    by_image: dict[int, Candidates], truth: Annotations, classes: ClassMap
 ) -> Annotations:
-    nothing = np.arange(0), np.zeros((0, 4)), np.zeros(0), np.arange(0)
-    image, boxes, score, index = map(np.concatenate, zip(nothing, *parts, strict=True))
-    boxes[:, 2:] -= boxes[:, :2]
-    known = label_of[index] >= 0
-    sheet = Annotations(
-        "the model's output",
-        [own._replace(id=title(own) if own.id is None else own.id) for own in truth.images],
-        [
-            Category(key)
-            for key in (
-                c.id if c.id is not None else i
-                for c, i in zip(truth.classes, whole_ids(truth.classes), strict=True)
-            )
-        ],
-        image[known],
-        label_of[index[known]],
-        four_rows(boxes[known]),
-        str,
-        score=score[known],
+    """Gather the images' detections under the ground truth's ids, as COCO results would have them."""
+    rows = Candidates(*map(np.concatenate, zip(*by_image.values(), strict=True)))
+    image = np.repeat(list(by_image), [len(own.scores) for own in by_image.values()])
+    rows.boxes[:, 2:] -= rows.boxes[:, :2]
+    ids = list(dict.fromkeys(key for key in classes.ids if key is not None))
+    place = {key: index for index, key in enumerate(ids)}
+    label = np.array([-1 if key is None else place[key] for key in classes.ids])[rows.classes]
+    known = label >= 0
+    detections = Annotations(
+        source="the model's output",
+        images=[own._replace(id=title(own) if own.id is None else own.id) for own in truth.images],
+        classes=[Category(key) for key in ids],
+        image=image[known],
+        label=label[known],
+        numbers=four_rows(rows.boxes[known]),
+        place=lambda row: f"The model's detection {row}",
+        score=rows.scores[known],
     )
-    if names and (dropped := int((~known).sum())):
-        which = examples(names[own] for own in np.unique(index[~known]))
-        sheet = sheet.with_finding(
-            "category-unknown",
-            f"Dropped: {counted(dropped, 'detection')} of classes that the labels lack ({which}).",
-            dropped,
-        )
-    return sheet
-
-
-def results_of(sheet: Annotations) -> Iterator[list[dict[str, Any]]]:
-    """As COCO results, some thousands at a time."""
-    assert sheet.score is not None
-    for start in range(0, len(sheet.image), 10_000):
-        rows = slice(start, start + 10_000)
-        columns = sheet.image[rows], sheet.label[rows], sheet.numbers.T[rows], sheet.score[rows]
-        yield [
-            {
-                "image_id": sheet.images[image].id,
-                "category_id": sheet.classes[label].id,
-                "bbox": box,
-                "score": score,
-            }
-            for image, label, box, score in zip(
-                *(column.tolist() for column in columns), strict=True
-            )
-        ]
+    if dropped := int((~known).sum()):
+        names = examples(classes.names[index] for index in np.unique(rows.classes[~known]))
+        message = f"Dropped: {counted(dropped, 'detection')} of classes that the labels lack"
+        return detections.with_finding("category-unknown", f"{message} ({names}).", dropped)
+    return detections

@@ -12,9 +12,20 @@ BOXES_PER_BLOCK = 2048
 
 
 def nms(boxes: Floats, scores: Floats, iou: float = IOU, classes: Ints | None = None) -> Ints:
-    """The rows that stay, best first: those that no better one that stays overlaps by more than `iou`.
+    """Suppress each box that overlaps a better-scored box which is kept.
 
-    Boxes are rows of corners. With `classes`, only boxes of one class suppress each other.
+    Args:
+        boxes: Rows of x1, y1, x2, y2.
+        scores: One for each box. Of two equal scores, the earlier is the better.
+        iou: A box is suppressed by an IoU above this.
+        classes: If given, only boxes of the same class suppress each other.
+
+    Returns:
+        The rows that are kept, best first.
+
+    Example:
+        >>> nms(np.array([[0, 0, 10, 10], [1, 0, 11, 10]]), np.array([0.8, 0.9])).tolist()
+        [1]
     """
     order = np.argsort(-np.asarray(scores), kind="stable")
     x1, y1, x2, y2 = np.asarray(boxes, float).reshape(-1, 4)[order].T.copy()
@@ -28,21 +39,21 @@ def nms(boxes: Floats, scores: Floats, iou: float = IOU, classes: Ints | None = 
         return these[pairs.detection], those[pairs.object]
 
     # A block at a time, so that a heap of boxes is thinned before its pairs are ever listed.
-    stays, open_ = np.ones(len(order), bool), np.arange(len(order))
-    while len(open_):
-        block, rest = open_[:BOXES_PER_BLOCK], open_[BOXES_PER_BLOCK:]
+    kept, undecided = np.ones(len(order), bool), np.arange(len(order))
+    while len(undecided):
+        block, rest = undecided[:BOXES_PER_BLOCK], undecided[BOXES_PER_BLOCK:]
         better, worse = overlapping(block, block)
-        settle(better[better < worse], worse[better < worse], stays)
-        stays[overlapping(rest, block[stays[block]])[0]] = False
-        open_ = rest[stays[rest]]
-    return order[stays]
+        _suppress(better[better < worse], worse[better < worse], kept)
+        kept[overlapping(rest, block[kept[block]])[0]] = False
+        undecided = rest[kept[rest]]
+    return order[kept]
 
 
-def settle(better: Ints, worse: Ints, stays: Flags) -> None:
-    """A box that nothing undecided threatens stays, and suppresses the worse boxes that it overlaps."""
+def _suppress(better: Ints, worse: Ints, kept: Flags) -> None:
+    """Resolve overlapping pairs in rounds. A box that no undecided better box overlaps is kept."""
     while len(better):
-        threatened = np.zeros(len(stays), bool)
+        threatened = np.zeros(len(kept), bool)
         threatened[worse] = True
-        stays[worse[~threatened[better]]] = False
-        undecided = stays[better] & stays[worse]
+        kept[worse[~threatened[better]]] = False
+        undecided = kept[better] & kept[worse]
         better, worse = better[undecided], worse[undecided]

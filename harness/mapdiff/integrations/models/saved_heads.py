@@ -14,10 +14,10 @@ import numpy as np
 from mapdiff.data.messages import InputError
 from mapdiff.io.parsing.files import reading
 
-MOST_BYTES = 1 << 30  # of one image's head, or of the ids
+_MOST_BYTES = 1 << 30  # of one image's head, or of the ids
 
 
-def rows_of(file: IO[bytes]) -> tuple[int, Iterator[Any]]:
+def _rows_of(file: IO[bytes]) -> tuple[int, Iterator[Any]]:
     """The length of a .npy array, and its slices along that axis."""
     form = np.lib.format
     read_header = (
@@ -27,7 +27,7 @@ def rows_of(file: IO[bytes]) -> tuple[int, Iterator[Any]]:
     )
     shape, fortran, dtype = read_header(file)
     size = math.prod(shape[1:]) * dtype.itemsize
-    if not shape or dtype.kind not in "fiuUS" or size * (shape[0] if fortran else 1) > MOST_BYTES:
+    if not shape or dtype.kind not in "fiuUS" or size * (shape[0] if fortran else 1) > _MOST_BYTES:
         raise ValueError(f"an array of {dtype} with the shape {shape}")
     if fortran:
         return shape[0], iter(
@@ -38,8 +38,14 @@ def rows_of(file: IO[bytes]) -> tuple[int, Iterator[Any]]:
     )
 
 
+def _image_id(value: bytes | str | float) -> str | int:
+    if isinstance(value, bytes):
+        return value.decode()
+    return value if isinstance(value, str) else int(value)
+
+
 def saved_heads(path: Path) -> Iterator[Any]:
-    """First the list of image ids, and then each image's list of heads."""
+    """Yield first the list of image ids, and then each image's list of heads."""
     try:
         with reading(path), zipfile.ZipFile(path) as archive, ExitStack() as stack:
             members = archive.namelist()
@@ -50,22 +56,15 @@ def saved_heads(path: Path) -> Iterator[Any]:
                     "model", f"{path} needs the arrays image_id, head0, head1, ... It has {has}."
                 )
             arrays = [
-                rows_of(stack.enter_context(archive.open(name)))
+                _rows_of(stack.enter_context(archive.open(name)))
                 for name in ["image_id.npy", *names]
             ]
             if len({length for length, _ in arrays}) > 1:
                 lengths = ", ".join(str(length) for length, _ in arrays)
                 raise InputError("model", f"The arrays of {path} are not equally long: {lengths}.")
-            ids = [row.item() for row in arrays[0][1]]
-            yield [
-                key.decode()
-                if isinstance(key, bytes)
-                else key
-                if isinstance(key, str)
-                else int(key)
-                for key in ids
-            ]
-            yield from map(list, zip(*(rows for _, rows in arrays[1:]), strict=True))
+            ids, *heads = (rows for _, rows in arrays)
+            yield [_image_id(row.item()) for row in ids]
+            yield from map(list, zip(*heads, strict=True))
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError) as error:

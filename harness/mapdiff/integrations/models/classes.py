@@ -1,0 +1,70 @@
+"""Which class of the ground truth each of a model's classes is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mapdiff.data.arrays import Ints
+from mapdiff.data.messages import InputError, counted, examples
+from mapdiff.io.annotations import Annotations, Key
+from mapdiff.io.joining.assemble import whole_ids
+from mapdiff.io.names import CLASS_SPELLINGS, find_ids, find_names
+
+
+class ClassMap(NamedTuple):
+    names: list[str]  # of the model's classes
+    ids: list[Key | None]  # the id to save for each, or None if the ground truth lacks the class
+    by: str  # how they were joined, for the printed settings
+
+
+def map_classes(
+    stated: list[str] | None, declared: list[str] | None, truth: Annotations, pairs: str | None
+) -> ClassMap:
+    """Join by name where both sides have names, and otherwise by position.
+
+    Args:
+        stated: The names from --class-names.
+        declared: The names in the model's file.
+        truth: The ground truth.
+        pairs: The value of --classes. With it, the model's own numbers are kept for it to map.
+    """
+    names = stated or declared or [str(index) for index in range(len(truth.classes))]
+    if pairs:
+        return ClassMap(names, list(range(len(names))), f"--classes {pairs}")
+    truth_names = [category.name for category in truth.classes]
+    labels, by = find_names(names, truth_names, CLASS_SPELLINGS), "name"
+    is_named = not _are_placeholders(names) and not _are_placeholders(truth_names)
+    if not (stated or declared) or not (is_named or (labels >= 0).all()):
+        labels, by = _by_position(len(names), bool(stated or declared), truth), "position"
+    elif (labels < 0).all():
+        raise InputError(
+            "category-unknown",
+            f"No class of the model ({examples(names)}) is in {truth.source}"
+            f" ({examples(truth_names)}). Give the model's classes in order, under the labels'"
+            " names, with --class-names.",
+        )
+    ids = [
+        fallback if category.id is None else category.id
+        for category, fallback in zip(truth.classes, whole_ids(list(truth.classes)), strict=True)
+    ]
+    return ClassMap(names, [ids[label] if label >= 0 else None for label in labels], by)
+
+
+def _are_placeholders(names: list[str] | list[str | None]) -> bool:
+    """Whether these are missing, or are what Ultralytics calls classes that were given no names."""
+    return names == ["item"] or all(
+        name in (None, str(index), f"class{index}") for index, name in enumerate(names)
+    )
+
+
+def _by_position(count: int, is_count_known: bool, truth: Annotations) -> Ints:
+    # YOLO labels without a list of names show only the classes that occur, under their numbers.
+    if is_count_known and truth.class_numbers == "positions" and not truth.lists_classes:
+        return find_ids(range(count), [category.id for category in truth.classes])
+    if count != len(truth.classes):
+        raise InputError(
+            "category-unknown",
+            f"The model has {counted(count, 'class')} and {truth.source} has {len(truth.classes)},"
+            " with no names to join them by. Say which is which with --class-names or --classes.",
+        )
+    return np.arange(count)

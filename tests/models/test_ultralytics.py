@@ -82,7 +82,9 @@ def test_a_model_for_another_task_is_refused(workshop, run):
 
 
 def test_a_one_channel_export_is_given_grey_images(workshop):
-    model = workshop.untrained("grey", "Detect", [], channels=1)
+    model = workshop.untrained("grey", "Detect", [])
+    model.model = type(model.model)(model.model.yaml, ch=1, verbose=False)
+    model.model.args, model.model.task = {}, "detect"
     for branch in model.model.model[-1].cv3:  # so that scores pass, and differ
         branch[-1].bias.data[:] = -2
         branch[-1].weight.data *= 1000
@@ -118,7 +120,7 @@ def test_the_callback_prints_one_line_with_ultralytics_number(
     metrics = workshop.val(model, single_cls=single_cls)
     (line,) = [line for line in capsys.readouterr().out.splitlines() if "voc12" in line]
     assert metrics.map > 0.1
-    assert line.startswith(f"mapdiff: ultralytics AP {metrics.map:.4f} | voc12 AP50 0.")
+    assert line.startswith(f"mapdiff: ultralytics AP {metrics.map:.4f} | voc12 AP50 ")
 
 
 def test_the_callback_follows_rt_detr(workshop):

@@ -1,10 +1,15 @@
 import socket
+import sys
 from dataclasses import replace
+from importlib import metadata
 
 import pytest
 
+import mapdiff
 from mapdiff import demo_files
 from mapdiff.analysis import verify
+from mapdiff.data.subset import subset
+from mapdiff.evaluation import Evaluation
 from mapdiff.protocols.catalogue import BY_NAME
 from mapdiff.references.reference import Reference, ToolFailed
 from tests.support import FIXTURES, case
@@ -88,3 +93,67 @@ def test_a_tool_can_open_no_connection_and_start_no_program(shadow):
                 pass
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.parametrize(
+    ("protocol", "code", "status"),
+    [
+        ("ultralytics", "raise ModuleNotFoundError(name='ultralytics')", "not-installed"),
+        ("ultralytics", "raise RuntimeError('broken')", "failed"),
+        ("ultralytics@8.0.1", "", "not-installed"),
+    ],
+)
+def test_a_tool_that_was_asked_for_must_give_a_number(
+    run, shadow, monkeypatch, tmp_path, protocol, code, status
+):
+    monkeypatch.setattr(verify, "ALWAYS", [])
+    monkeypatch.setenv("MAPDIFF_CACHE", str(tmp_path / "empty"))
+    shadow(code)
+    output = run("compare", *demo_files(), "-p", protocol, "--verify", "--json", code=1)
+    assert statuses(output) == {"ultralytics": status}
+
+
+def pycocotools_check(data):
+    return verify.run_check(Evaluation(data), Reference("pycocotools"))
+
+
+def test_pycocotools_reads_the_users_files_and_so_catches_a_misreading(monkeypatch):
+    check = pycocotools_check(mapdiff.load(*demo_files()))
+    assert (check.status, check.own_files) == ("agrees", True)
+
+    def misread(*arguments, **options):
+        data = mapdiff.load(*arguments, **options)
+        return replace(data, detections=replace(data.detections, score=1 - data.detections.score))
+
+    monkeypatch.setattr(verify, "load", misread)
+    assert pycocotools_check(misread(*demo_files())).status == "differs"
+
+
+def test_pycocotools_gets_a_copy_of_data_that_is_not_just_the_files():
+    data = mapdiff.load(*demo_files())
+    reread = mapdiff.load(*demo_files(), boxes="cxcywh", as_is=True)
+    for changed in (subset(data, classes=data.classes[:1]), reread):
+        check = pycocotools_check(changed)
+        assert (check.status, check.own_files) == ("agrees", False)
+
+
+def test_pycocotools_gets_a_copy_of_files_that_it_cannot_read(write):
+    dataset, results = case("perfect")[:2]
+    for annotation in dataset["annotations"]:
+        del annotation["area"]
+    write({"gt.json": dataset, "dt.json": results})
+    check = pycocotools_check(mapdiff.load("gt.json", "dt.json"))
+    assert (check.status, check.own_files) == ("agrees", False)
+    assert "KeyError: 'area'" in check.notes[0]
+
+
+def test_the_real_pycocotools_runs_where_a_stand_in_has_its_name(write, tmp_path, monkeypatch):
+    replacing = (
+        "import sys, json; sys.modules['pycocotools'] = sys.modules['pycocotools.coco'] = json"
+    )
+    write({"start/sitecustomize.py": replacing})
+    monkeypatch.syspath_prepend(tmp_path / "start")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "pycocotools", mapdiff)
+    check = pycocotools_check(mapdiff.load(*demo_files()))
+    assert (check.status, check.version) == ("agrees", metadata.version("pycocotools"))

@@ -1,31 +1,38 @@
 """mapdiff's numbers beside those of the real tools, on the same data."""
 
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from mapdiff.analysis.evaluate import Metrics, score
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
-from mapdiff.data.messages import Finding
+from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation
 from mapdiff.io.to_coco import for_a_tool
+from mapdiff.loading import load
 from mapdiff.progress import track
 from mapdiff.protocols import Named, resolve
 from mapdiff.protocols.catalogue import BY_NAME
 from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
+from mapdiff.references.tools import Answer
 
 ALWAYS = ("pycocotools", "ultralytics")
 
+Status = Literal["agrees", "open-tie", "differs", "not-installed", "failed"]
+
 
 def usual_tools(data: Dataset) -> list[str]:
-    """Those that every verification runs."""
+    """The tools that every verification of this data runs, if they are installed."""
     return [name for name in ALWAYS if BY_NAME[name].scores(data.geometry)]
 
 
 @dataclass(frozen=True)
 class Check:
+    """One real tool's numbers beside mapdiff's."""
+
     tool: str
-    status: Literal["agrees", "open-tie", "differs", "not-installed", "failed"]
+    status: Status
     version: str | None = None
     protocol: str | None = None  # the preset that it was held to
     metrics: Metrics = field(default_factory=dict)  # the tool's own
@@ -33,10 +40,21 @@ class Check:
     distance: float | None = None  # the largest, over all the metrics
     tolerance: float | None = None
     notes: list[str] = field(default_factory=list)
+    required: bool = False  # it was asked for by name, or is pinned in a baseline
+    own_files: bool = False  # it read the user's files, so it checked mapdiff's reading too
+
+    @property
+    def passed(self) -> bool:
+        """A tool fails by differing, or by giving no number when it is required."""
+        if self.status in ("not-installed", "failed"):
+            return not self.required
+        return self.status != "differs"
 
 
 @dataclass(frozen=True, repr=False)
 class Verification(Shown):
+    """What `--verify` found: a Check for each real tool."""
+
     checks: list[Check]
     unchecked: list[str]  # protocols of the comparison that no tool which ran computes
     findings: list[Finding]
@@ -45,70 +63,110 @@ class Verification(Shown):
 
     @property
     def passed(self) -> bool:
-        return all(check.status != "differs" for check in self.checks)
+        return all(check.passed for check in self.checks)
 
     def to_dict(self) -> dict[str, Any]:
         return {"references": [asdict(check) for check in self.checks], "unchecked": self.unchecked}
 
 
 def verify_protocols(evaluation: Evaluation, rows: list[Named], chosen: bool) -> Verification:
-    """A release that only a default row names is run if it is at hand, and not asked for."""
-    wanted = [Reference(tool) for tool in usual_tools(evaluation.data)]
+    """Run the usual tools, and the tool behind each of these protocols.
+
+    If the user has `chosen` the protocols, their tools are required. A release that only a default
+    protocol names is run if it is at hand, and otherwise left out.
+    """
     geometry = evaluation.data.geometry
-    for row in rows:
-        if row.tool and row.tool.runs_live:
-            reference = Reference(row.tool.name, row.release)
-            wanted += [reference] * (chosen or not reference.is_missing)
-    references = list({(ref.tool, ref.cached): ref for ref in wanted}.values())
+    usual = [Reference(tool) for tool in usual_tools(evaluation.data)]
+    named = [
+        Reference(row.tool.name, row.release) for row in rows if row.tool and row.tool.runs_live
+    ]
+    required = {reference.identity for reference in named if chosen}
+    wanted = usual + [reference for reference in named if chosen or not reference.is_missing]
+    references = {reference.identity: reference for reference in wanted}
     checks = [
-        run_check(evaluation, ref) for ref in track(references, "Running real tools", delay=0)
+        run_check(evaluation, reference, required=reference.identity in required)
+        for reference in track(list(references.values()), "Running real tools", delay=0)
     ]
     held = [
         resolve(check.protocol, geometry) for check in checks if check.protocol and check.metrics
     ]
-    covered = [named.protocol for named in held]
+    covered = [preset.protocol for preset in held]
 
     def is_covered(row: Named) -> bool:
-        if row.name == "coco" and any(named.tool == BY_NAME["pycocotools"] for named in held):
+        if row.name == "coco" and any(preset.tool == BY_NAME["pycocotools"] for preset in held):
             return score(evaluation, row).metrics == score(evaluation, "pycocotools").metrics
         return row.protocol in covered
 
     unchecked = [row.name for row in rows if not is_covered(row)]
-    return Verification(checks, unchecked, [f for named in held for f in named.findings])
+    return Verification(checks, unchecked, [f for preset in held for f in preset.findings])
 
 
-def run_check(evaluation: Evaluation, reference: Reference) -> Check:
-    tool = reference.tool
+def run_check(evaluation: Evaluation, reference: Reference, required: bool = False) -> Check:
+    """Run one real tool on the data, and hold mapdiff's preset for its release to the answer."""
+    tool, data = reference.tool, evaluation.data
     try:
         with reference:
-            named = resolve(f"{tool}@{reference.version}", evaluation.data.geometry)
-            answer = reference.evaluate(
-                *for_a_tool(evaluation.data, named.protocol.ids != "unused")
-            )
+            named = resolve(f"{tool}@{reference.version}", data.geometry)
+            answer, own_files = _ask(reference, data, source_ids=named.protocol.ids != "unused")
     except NotInstalled as missing:
-        return Check(tool, "not-installed", notes=[str(missing)])
+        return Check(tool, "not-installed", notes=[str(missing)], required=required)
     except ToolFailed as failure:
-        return Check(tool, "failed", notes=[str(failure)])
+        return Check(tool, "failed", notes=[str(failure)], required=required)
 
     ours = score(evaluation, named).metrics
     tolerance = 1e-6 if named.tool and named.tool.float32 else 1e-9
-    distance = distance_between(answer.metrics, ours)
-    status: Literal["agrees", "open-tie", "differs"] = (
-        "agrees" if distance <= tolerance else "differs"
-    )
-    settled = answer.with_ties_settled
-    if status == "differs" and settled and distance_between(settled, ours) <= tolerance:
+    distance = _distance(answer.metrics, ours)
+    status: Status = "agrees" if distance <= tolerance else "differs"
+    notes, settled = list(answer.notes), answer.with_ties_settled
+    if status == "differs" and settled and _distance(settled, ours) <= tolerance:
         status = "open-tie"
-        answer.notes.append(
-            "It leaves equal IoUs to an unstable sort. With those settled, it agrees."
-        )
-    version, metrics = reference.version, answer.metrics
+        notes.append("It leaves equal IoUs to an unstable sort. With those settled, it agrees.")
     return Check(
-        tool, status, version, named.name, metrics, ours, distance, tolerance, answer.notes
+        tool=tool,
+        status=status,
+        version=reference.version,
+        protocol=named.name,
+        metrics=answer.metrics,
+        ours=ours,
+        distance=distance,
+        tolerance=tolerance,
+        notes=notes,
+        required=required,
+        own_files=own_files,
     )
 
 
-def distance_between(theirs: Metrics, ours: Metrics) -> float:
-    """A value on one side only is as far off as a fraction can be."""
+def _ask(reference: Reference, data: Dataset, source_ids: bool) -> tuple[Answer, bool]:
+    """Return the tool's answer, and whether it came from the user's own files."""
+    dataset, results = for_a_tool(data, source_ids)
+    files = _own_files(data, (dataset, results), source_ids) if reference.reads_files else None
+    if not files:
+        return reference.evaluate(dataset, results), False
+    try:
+        return reference.evaluate_files(*files, dataset["info"]), True
+    except ToolFailed as failure:
+        answer = reference.evaluate(dataset, results)
+        answer.notes.append(f"It cannot read your files, and was given mapdiff's copy. {failure}")
+        return answer, False
+
+
+def _own_files(data: Dataset, as_coco: object, source_ids: bool) -> tuple[Path, Path] | None:
+    """The COCO files of the data, if reading them again with no options gives just this data.
+
+    That rules out an option that changed the reading, a subset, and an edit in Python or on disk.
+    """
+    labels, detections = data.reading.sources
+    if not (data.reading.plain_coco and labels and detections):
+        return None
+    sigmas = data.objects.shapes.about().get("sigmas") if data.objects.shapes else None
+    try:
+        plain = load(labels, detections, geometry=data.geometry, sigmas=sigmas, as_is=True)
+    except InputError:
+        return None
+    return (labels, detections) if for_a_tool(plain, source_ids) == as_coco else None
+
+
+def _distance(theirs: Metrics, ours: Metrics) -> float:
+    """The largest difference over the tool's metrics. A value on one side only counts as 1."""
     pairs = [(value, ours.get(name)) for name, value in theirs.items()]
     return max(float(a != b) if a is None or b is None else abs(a - b) for a, b in pairs)

@@ -21,7 +21,10 @@ def release_folder(tool: str, release: str) -> Path:
 
 
 def install(name: str) -> Path:
-    """Fetch a release with pip. It borrows torch and the rest from this environment."""
+    """Fetch a release such as "ultralytics@8.3.0" with pip, and return its folder in the cache.
+
+    Only the release itself is fetched. It borrows torch and the rest from this environment.
+    """
     if not (match := re.fullmatch(r"(ultralytics)(?:@|==)(\d+\.\d+\.\d+)", name.lower())):
         message = (
             f"Give a release such as ultralytics@8.3.0, not {name}. Other tools come from pip."

@@ -6,14 +6,14 @@ import numpy as np
 
 from mapdiff.data.arrays import Ints
 from mapdiff.data.messages import InputError, counted, examples
-from mapdiff.io.annotations import Annotations, Key
+from mapdiff.io.annotations import Annotations, Category
 from mapdiff.io.joining.assemble import whole_ids
 from mapdiff.io.names import CLASS_SPELLINGS, find_ids, find_names
 
 
 class ClassMap(NamedTuple):
     names: list[str]  # of the model's classes
-    ids: list[Key | None]  # the id to save for each, or None if the ground truth lacks the class
+    categories: list[Category | None]  # the ground truth's for each, or None if it has none
     by: str  # how they were joined, for the printed settings
 
 
@@ -30,7 +30,9 @@ def map_classes(
     """
     names = stated or declared or [str(index) for index in range(len(truth.classes))]
     if pairs:
-        return ClassMap(names, list(range(len(names))), f"--classes {pairs}")
+        return ClassMap(
+            names, [Category(index) for index in range(len(names))], f"--classes {pairs}"
+        )
     truth_names = [category.name for category in truth.classes]
     labels, by = find_names(names, truth_names, CLASS_SPELLINGS), "name"
     is_named = not _are_placeholders(names) and not _are_placeholders(truth_names)
@@ -43,11 +45,12 @@ def map_classes(
             f" ({examples(truth_names)}). Give the model's classes in order, under the labels'"
             " names, with --class-names.",
         )
-    ids = [
-        fallback if category.id is None else category.id
-        for category, fallback in zip(truth.classes, whole_ids(list(truth.classes)), strict=True)
+    # A class that has no id gets the one that `convert` would give it, for the saved file.
+    categories = [
+        category._replace(id=number) if category.id is None else category
+        for category, number in zip(truth.classes, whole_ids(list(truth.classes)), strict=True)
     ]
-    return ClassMap(names, [ids[label] if label >= 0 else None for label in labels], by)
+    return ClassMap(names, [categories[label] if label >= 0 else None for label in labels], by)
 
 
 def _are_placeholders(names: list[str] | list[str | None]) -> bool:

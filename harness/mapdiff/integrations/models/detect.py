@@ -33,7 +33,7 @@ from mapdiff.integrations.models.sources import (
     forward_passes,
     stored_outputs,
 )
-from mapdiff.io.annotations import Annotations, Category, Image, four_rows
+from mapdiff.io.annotations import LEFT_OUT, Annotations, Category, Codes, Image, four_rows
 from mapdiff.io.metadata.class_names import stated_names
 from mapdiff.io.names import title
 from mapdiff.io.options import Options, PathName
@@ -210,14 +210,14 @@ def _as_annotations(
     rows = Candidates(*map(np.concatenate, zip(*by_image.values(), strict=True)))
     image = np.repeat(list(by_image), [len(own.scores) for own in by_image.values()])
     rows.boxes[:, 2:] -= rows.boxes[:, :2]
-    ids = list(dict.fromkeys(key for key in classes.ids if key is not None))
-    place = {key: index for index, key in enumerate(ids)}
-    label = np.array([-1 if key is None else place[key] for key in classes.ids])[rows.classes]
+    codes = Codes[Category]()
+    label_of = [LEFT_OUT if own is None else codes[own] for own in classes.categories]
+    label = np.array(label_of, int)[rows.classes]
     known = label >= 0
     detections = Annotations(
         source="the model's output",
         images=[own._replace(id=title(own) if own.id is None else own.id) for own in truth.images],
-        classes=[Category(key) for key in ids],
+        classes=list(codes),
         image=image[known],
         label=label[known],
         numbers=four_rows(rows.boxes[known]),

@@ -50,8 +50,10 @@ class Prediction:
 
     @cached_property
     def data(self) -> Dataset:
-        # The classes are joined already, and carry the ground truth's ids.
-        options = replace(self._options, class_names=None, classes=self._options.classes or "ids")
+        # The detections carry the ground truth's own ids and names, unless --classes maps them.
+        options = replace(self._options, class_names=None)
+        if not options.classes and all(own.id is not None for own in self.truth.classes):
+            options = replace(options, classes="ids")
         return join(self.truth, self.detections, options).data
 
     def save(self, file: PathName) -> None:

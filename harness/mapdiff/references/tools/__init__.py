@@ -1,4 +1,7 @@
-"""One adapter a tool: `evaluate(dataset, results)` scores COCO data, and `set_up()` may ready it.
+"""One adapter for each tool.
+
+An adapter has `evaluate(dataset, results)`, which scores COCO data. It may have `set_up()`, which runs
+before the tool is imported, and `evaluate_files(labels, detections, info)` for a user's own files.
 
 Adapters use nothing of mapdiff's core, so that a fault there cannot hide by being on both sides.
 """
@@ -8,12 +11,14 @@ from typing import Any
 
 Json = dict[str, Any]
 
-TWELVE = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl".split()
-TEN = "AP AP50 AP75 APm APl AR AR50 AR75 ARm ARl".split()
+BOX_METRICS = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl".split()
+KEYPOINT_METRICS = "AP AP50 AP75 APm APl AR AR50 AR75 ARm ARl".split()
 
 
 @dataclass
 class Answer:
+    """A tool's metrics, under mapdiff's names, and what a reader of them should know."""
+
     metrics: dict[str, float | None]
     notes: list[str] = field(default_factory=list)
     # What the tool gives once equal IoUs, which it leaves to an unstable sort, go to the last object.
@@ -34,9 +39,9 @@ def by_image(dataset: Json, records: list[Json]) -> list[list[Json]]:
 
 
 def iou_type(dataset: Json) -> str:
-    return {"mask": "segm", "keypoints": "keypoints"}.get(
-        dataset.get("info", {}).get("geometry"), "bbox"
-    )
+    """pycocotools' word for the data set's geometry."""
+    geometry = dataset.get("info", {}).get("geometry")
+    return {"mask": "segm", "keypoints": "keypoints"}.get(geometry, "bbox")
 
 
 def corners(record: Json) -> list[float]:

@@ -18,8 +18,9 @@ def evaluate(dataset: Json, results: list[Json]) -> Answer:
     has_bands = all(
         category.get("frequency") in ("r", "c", "f") for category in dataset["categories"]
     )
-    for category in dataset["categories"] if not has_bands else ():
-        category["frequency"] = "f"
+    if not has_bands:
+        for category in dataset["categories"]:
+            category["frequency"] = "f"
     for image in dataset["images"]:
         image.setdefault("neg_category_ids", [category["id"] for category in dataset["categories"]])
         image.setdefault("not_exhaustive_category_ids", [])

@@ -23,9 +23,9 @@ def evaluate(dataset: Json, results: list[Json]) -> Answer:
         )
 
     metric = import_module("supervision.metrics").MeanAveragePrecision()
-    found = [detections(records, True) for records in by_image(dataset, results)]
+    predictions = [detections(records, True) for records in by_image(dataset, results)]
     truth = [detections(records, False) for records in by_image(dataset, dataset["annotations"])]
-    result = metric.update(found, truth).compute()
+    result = metric.update(predictions, truth).compute()
     values = {"AP": result.map50_95, "AP50": result.map50, "AP75": result.map75}
     for size in ("small", "medium", "large"):
         values[f"AP{size[0]}"] = getattr(result, f"{size}_objects").map50_95

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-from mapdiff.references.tools import TWELVE, Answer, Json, by_image, defined
+from mapdiff.references.tools import BOX_METRICS, Answer, Json, by_image, defined
 
-KEYS = "map map_50 map_75 map_small map_medium map_large mar_1 mar_10 mar_100 mar_small mar_medium mar_large"
+_KEYS = "map map_50 map_75 map_small map_medium map_large mar_1 mar_10 mar_100 mar_small mar_medium mar_large"
 
 
 def evaluate(dataset: Json, results: list[Json]) -> Answer:
@@ -31,5 +31,5 @@ def evaluate(dataset: Json, results: list[Json]) -> Answer:
     )
     values = metric.compute()
     return Answer(
-        {name: defined(values[key]) for name, key in zip(TWELVE, KEYS.split(), strict=True)}
+        {name: defined(values[key]) for name, key in zip(BOX_METRICS, _KEYS.split(), strict=True)}
     )

@@ -7,7 +7,6 @@ suppression, which need images and a network. So they are redone here, in plain 
 import inspect
 import math
 import os
-import re
 import sys
 from collections import Counter
 from functools import cache
@@ -16,26 +15,32 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pathlib import Path
 from traceback import walk_stack
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import MagicMock, patch
 
 import numpy as np
+from packaging.version import Version
 
 from mapdiff.references.tools import Answer, Json, by_image, corners
 from mapdiff.references.tools.ultralytics_shapes import overlaps
 
-# Tensors with rows of x1, y1, x2, y2, score, class; of class, x1 ... y2; and any shapes' overlaps.
-Scene = tuple[Any, Any, Any]
+
+class _Scene(NamedTuple):
+    """One image, as tensors."""
+
+    detections: Any  # rows of x1, y1, x2, y2, score, class
+    truth: Any  # rows of class, x1, y1, x2, y2
+    overlaps: Any  # of their masks, keypoints or rotated boxes; None for plain boxes
 
 
 # Old releases import these on the way to their metrics, for plots, logs and telemetry.
-BYSTANDERS = {
+_UNUSED_PACKAGES = {
     *"IPython cpuinfo git hub_sdk hydra omegaconf pkg_resources scipy seaborn".split(),
     *"sentry_sdk tensorboard thop tqdm".split(),
 }
 
 
-class Bystanders:
+class _UnusedPackages:
     """An import finder of last resort, so that such a release needs no packages of its own."""
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
@@ -45,12 +50,12 @@ class Bystanders:
             if "importlib" not in frame.f_code.co_filename
         )
         is_asked_by_tool = asker.f_globals["__name__"].partition(".")[0] == "ultralytics"
-        if is_asked_by_tool and name.partition(".")[0] in BYSTANDERS:
+        if is_asked_by_tool and name.partition(".")[0] in _UNUSED_PACKAGES:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         return None
 
     def create_module(self, spec: ModuleSpec) -> Any:
-        return MagicMock(__path__=[], __spec__=spec, parse_version=numbers_of)
+        return MagicMock(__path__=[], __spec__=spec, parse_version=Version)
 
     def exec_module(self, module: Any) -> None:
         pass
@@ -60,29 +65,26 @@ def set_up() -> None:
     if not hasattr(np, "trapz"):
         np.trapz = np.trapezoid  # type: ignore[attr-defined]  # the name that old releases call
     os.environ["HOME"] = os.environ["USERPROFILE"] = os.getcwd()  # they rewrite settings there
-    sys.meta_path.append(Bystanders())
+    sys.meta_path.append(_UnusedPackages())
 
 
-def numbers_of(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:3]))
+def _released_before(release: str) -> bool:
+    return Version(import_module("ultralytics").__version__) < Version(release)
 
 
-def released_before(*numbers: int) -> bool:
-    return numbers_of(import_module("ultralytics").__version__) < numbers
-
-
-def module(new: str, old: str) -> Any:
+def _module(new: str, old: str) -> Any:
+    """Import one of its modules, which 8.0 moved out of `ultralytics.yolo`."""
     return import_module(f"ultralytics.{new if find_spec('ultralytics.engine') else old}")
 
 
-def validation() -> Any:
-    return module("models.yolo.detect.val", "yolo.v8.detect.val")
+def _validation() -> Any:
+    return _module("models.yolo.detect.val", "yolo.v8.detect.val")
 
 
 @cache
-def validator() -> Any:
-    kind = validation().DetectionValidator
-    if not released_before(8, 1):
+def _validator() -> Any:
+    kind = _validation().DetectionValidator
+    if not _released_before("8.1"):
         return kind(save_dir=Path.cwd(), args={"plots": False})
     # The first releases want a model's whole configuration. Matching reads only the thresholds.
     bare = kind.__new__(kind)
@@ -91,23 +93,23 @@ def validator() -> Any:
 
 
 def evaluate(dataset: Json, results: list[Json]) -> Answer:
-    scenes, scores = scenes_of(dataset, results)
+    scenes, scores = _scenes_of(dataset, results)
     notes = []
     if len(set(scores)) < len(scores):
         notes.append("Its sort is unstable, so it was handed tied scores already in order.")
-    answer = Answer(metrics_of(scenes, untied(scores)), notes)
-    if released_before(8, 4, 176):
-        answer.with_ties_settled = metrics_of(scenes, untied(scores), settle_ties=True)
+    answer = Answer(_metrics_of(scenes, _untied(scores)), notes)
+    if _released_before("8.4.176"):
+        answer.with_ties_settled = _metrics_of(scenes, _untied(scores), settle_ties=True)
     return answer
 
 
-def scenes_of(dataset: Json, results: list[Json]) -> tuple[list[Scene], list[float]]:
+def _scenes_of(dataset: Json, results: list[Json]) -> tuple[list[_Scene], list[float]]:
     import torch
 
-    clips, by_outline = released_before(8, 3, 168), not released_before(8, 4, 165)
+    clips, by_outline = _released_before("8.3.168"), not _released_before("8.4.165")
     ordinary = [record for record in dataset["annotations"] if not record["iscrowd"]]
-    labels = [without_duplicates(records, by_outline) for records in by_image(dataset, ordinary)]
-    cap = 300 if released_before(8, 4, 135) else max([300, *map(len, labels)])
+    labels = [_without_duplicates(records, by_outline) for records in by_image(dataset, ordinary)]
+    cap = 300 if _released_before("8.4.135") else max([300, *map(len, labels)])
 
     def box(record: Json, image: Json) -> list[float]:
         if not clips:
@@ -117,14 +119,14 @@ def scenes_of(dataset: Json, results: list[Json]) -> tuple[list[Scene], list[flo
 
     scenes, scores, info = [], [], dataset.get("info", {})
     images = sorted(dataset["images"], key=lambda image: image["id"])
-    for image, truth, found in zip(images, labels, by_image(dataset, results), strict=True):
-        best = sorted(found, key=lambda record: -record["score"])[:cap]
+    for image, truth, detections in zip(images, labels, by_image(dataset, results), strict=True):
+        best = sorted(detections, key=lambda record: -record["score"])[:cap]
         scores += [record["score"] for record in best]
-        found_rows = [[*box(r, image), r["score"], r["category_id"]] for r in best]
+        detection_rows = [[*box(r, image), r["score"], r["category_id"]] for r in best]
         truth_rows = [[r["category_id"], *box(r, image)] for r in truth]
         scenes.append(
-            (
-                torch.tensor(found_rows).float().view(-1, 6),
+            _Scene(
+                torch.tensor(detection_rows).float().view(-1, 6),
                 torch.tensor(truth_rows).float().view(-1, 5),
                 overlaps(info, image, truth, best)
                 if truth and best and "geometry" in info
@@ -134,17 +136,18 @@ def scenes_of(dataset: Json, results: list[Json]) -> tuple[list[Scene], list[flo
     return scenes, scores
 
 
-def without_duplicates(records: list[Json], by_outline: bool) -> list[Json]:
+def _without_duplicates(records: list[Json], by_outline: bool) -> list[Json]:
     def key(record: Json) -> tuple[float, ...]:
         x, y, width, height = record["bbox"]
         label = np.array([x + width / 2, y + height / 2, width, height], np.float32).tolist()
-        return record["category_id"], *label, record.get("mapdiff_outline", 0) * by_outline
+        outline = record.get("mapdiff_outline", 0) if by_outline else 0
+        return record["category_id"], *label, outline
 
     first = {key(record): record for record in reversed(records)}
     return records if len(first) == len(records) else [first[k] for k in sorted(first)]
 
 
-def untied(scores: list[float]) -> list[float]:
+def _untied(scores: list[float]) -> list[float]:
     """The same scores, with the earlier of two equal ones raised by the least possible step."""
     raised, floor = list(scores), -math.inf
     for index in sorted(range(len(scores)), key=lambda index: (scores[index], -index)):
@@ -152,41 +155,47 @@ def untied(scores: list[float]) -> list[float]:
     return raised
 
 
-def hits(found: Any, truth: Any, iou: Any = None) -> Any:
+def _true_positives(detections: Any, truth: Any, iou: Any = None) -> Any:
     """`_process_batch` has had three signatures. With `iou`, it matches on that and not on the boxes."""
     if iou is not None:
-        with patch.object(validation(), "box_iou", lambda *_: iou):
-            return hits(found, truth)
-    process = validator()._process_batch
+        with patch.object(_validation(), "box_iou", lambda *_: iou):
+            return _true_positives(detections, truth)
+    process = _validator()._process_batch
     parameters = list(inspect.signature(process).parameters)
-    if not len(found) or not len(truth):
-        return np.zeros((len(found), 10), bool)
+    if not len(detections) or not len(truth):
+        return np.zeros((len(detections), 10), bool)
     if parameters[0] == "preds":
-        predictions = {"bboxes": found[:, :4], "conf": found[:, 4], "cls": found[:, 5]}
+        predictions = {
+            "bboxes": detections[:, :4],
+            "conf": detections[:, 4],
+            "cls": detections[:, 5],
+        }
         return process(predictions, {"bboxes": truth[:, 1:], "cls": truth[:, 0]})["tp"]
     arguments = (truth,) if len(parameters) == 2 else (truth[:, 1:], truth[:, 0])
-    return process(found, *arguments).numpy()
+    return process(detections, *arguments).numpy()
 
 
-def hits_with_ties_settled(found: Any, truth: Any, iou: Any) -> Any:
+def _true_positives_with_ties_settled(detections: Any, truth: Any, iou: Any) -> Any:
     """Of a detection's equally good objects, all but the last are hidden from the matcher."""
-    iou = validation().box_iou(truth[:, 1:], found[:, :4]) if iou is None else iou
-    iou = iou * (truth[:, :1] == found[:, 5])
+    iou = _validation().box_iou(truth[:, 1:], detections[:, :4]) if iou is None else iou
+    iou = iou * (truth[:, :1] == detections[:, 5])
     values = iou.numpy()
     for column in values.T:
         column[np.flatnonzero(column == column.max(initial=0))[:-1]] = 0
-    return hits(found, truth, iou)
+    return _true_positives(detections, truth, iou)
 
 
-def metrics_of(scenes: list[Scene], scores: list[float], settle_ties: bool = False) -> Json:
-    classes = Counter(label for _, truth, _ in scenes for label in truth[:, 0].tolist())
+def _metrics_of(scenes: list[_Scene], scores: list[float], settle_ties: bool = False) -> Json:
+    classes = Counter(label for scene in scenes for label in scene.truth[:, 0].tolist())
     if not classes:
         return dict.fromkeys(["AP", "AP50", "AP75", "P", "R"])
-    match = hits_with_ties_settled if settle_ties else hits
-    _, _, precision, recall, _, ap, *_ = module("utils.metrics", "yolo.utils.metrics").ap_per_class(
+    match = _true_positives_with_ties_settled if settle_ties else _true_positives
+    _, _, precision, recall, _, ap, *_ = _module(
+        "utils.metrics", "yolo.utils.metrics"
+    ).ap_per_class(
         np.concatenate([match(*scene) for scene in scenes]),
         np.array(scores),
-        np.concatenate([found[:, 5].numpy() for found, *_ in scenes]),
+        np.concatenate([scene.detections[:, 5].numpy() for scene in scenes]),
         np.array(list(classes.elements())),
         names={},
     )

@@ -13,18 +13,18 @@ from PIL import Image, ImageDraw
 
 from mapdiff.references.tools import Json
 
-GRID = 160
+_GRID = 160
 
 
-def overlaps(info: Json, image: Json, truth: list[Json], found: list[Json]) -> Any:
-    """Objects down, detections across."""
+def overlaps(info: Json, image: Json, truth: list[Json], detections: list[Json]) -> Any:
+    """Return the overlaps, with a row for each object and a column for each detection."""
     import torch
 
     metrics = import_module("ultralytics.utils.metrics")
     if info["geometry"] == "mask":
         sides = [
-            flattened([on_grid(r, image, True) for r in truth]),
-            [on_grid(r, image, False) for r in found],
+            _flattened([_on_grid(r, image, True) for r in truth]),
+            [_on_grid(r, image, False) for r in detections],
         ]
         return metrics.mask_iou(
             *(torch.tensor(np.array(side)).float().flatten(1) for side in sides)
@@ -32,11 +32,14 @@ def overlaps(info: Json, image: Json, truth: list[Json], found: list[Json]) -> A
     if info["geometry"] == "rotated":
         convert = import_module("ultralytics.utils.ops").xyxyxyxy2xywhr
         return metrics.batch_probiou(
-            *(convert(torch.tensor([r["poly"] for r in side]).float()) for side in (truth, found))
+            *(
+                convert(torch.tensor([r["poly"] for r in side]).float())
+                for side in (truth, detections)
+            )
         )
     points = [
         torch.tensor([r["keypoints"] for r in side]).float().view(len(side), -1, 3)
-        for side in (truth, found)
+        for side in (truth, detections)
     ]
     count = points[0].shape[1]
     sigmas = info.get("sigmas") or (metrics.OKS_SIGMA if count == 17 else [1 / count] * count)
@@ -44,13 +47,13 @@ def overlaps(info: Json, image: Json, truth: list[Json], found: list[Json]) -> A
     return metrics.kpt_iou(*points, area, sigmas)
 
 
-def on_grid(record: Json, image: Json, is_object: bool) -> Any:
+def _on_grid(record: Json, image: Json, is_object: bool) -> Any:
     coco_mask, shape = import_module("pycocotools.mask"), record["segmentation"]
     height, width = shape["size"] if isinstance(shape, dict) else (image["height"], image["width"])
     longer = max(width, height)
-    rows, columns = (math.ceil(side * min(GRID, longer) / longer) for side in (height, width))
+    rows, columns = (math.ceil(side * min(_GRID, longer) / longer) for side in (height, width))
     if isinstance(shape, list) and is_object:
-        finer = 4 if longer > GRID else 1
+        finer = 4 if longer > _GRID else 1
         canvas = Image.new("L", (columns * finer, rows * finer))
         for polygon in shape:
             points = [int(value * max(canvas.size) / longer) for value in polygon]
@@ -63,8 +66,8 @@ def on_grid(record: Json, image: Json, is_object: bool) -> Any:
     return coco_mask.decode(shape)[np.ix_(down, across)] > 0
 
 
-def flattened(bitmaps: list[Any]) -> list[Any]:
-    """Painted largest first, so that each pixel ends up with the smallest object on it."""
+def _flattened(bitmaps: list[Any]) -> list[Any]:
+    """Paint the masks largest first, so that each pixel ends up with the smallest object on it."""
     owner = np.full(bitmaps[0].shape, -1)
     for index in sorted(range(len(bitmaps)), key=lambda index: -bitmaps[index].sum()):
         owner[bitmaps[index]] = index

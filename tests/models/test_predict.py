@@ -334,7 +334,7 @@ def test_saved_files_give_what_a_whole_real_val_printed(release):
     assert metrics["AP"] == pytest.approx(
         printed["AP"], abs=1e-5 if release == "8.3.0" else 2 / 2790
     )
-    assert codes(data) == ["class-numbering"]
+    assert codes(data) == []
 
 
 def test_the_old_releases_stretch_is_the_whole_difference_between_saved_boxes():

@@ -61,13 +61,15 @@ def test_a_model_is_run_as_its_own_val_runs_it(workshop, weights, export, layout
 
 
 def test_rt_detrs_centres_are_not_read_as_corners(workshop):
-    model = workshop.untrained("detr", "RTDETRDecoder", [32, 20, 2, 2, 1, 32])
+    model = workshop.untrained("detr", "RTDETRDecoder", [32, 64, 2, 2, 1, 32])
     saved = workshop.saved(model, "detr")
     export = workshop.export(saved, "detr")
     theirs, _ = validated_boxes(workshop, export)
-    for file in (saved, export):
+    for file, side in ((saved, 64), (export, None)):  # untrained weights record no size
         images = workshop.folder / "images/val"
-        prediction = mapdiff.predict(file, workshop.data, images=images, as_is=True)
+        prediction = mapdiff.predict(
+            file, workshop.data, images=images, input_size=side, as_is=True
+        )
         assert (prediction.settings.stretch, prediction.settings.nms) == (True, None)
         assert_same_boxes(prediction, theirs)
 
@@ -124,7 +126,7 @@ def test_the_callback_prints_one_line_with_ultralytics_number(
 
 
 def test_the_callback_follows_rt_detr(workshop):
-    model, seen = workshop.untrained("detr", "RTDETRDecoder", [32, 20, 2, 2, 1, 32]), []
+    model, seen = workshop.untrained("detr", "RTDETRDecoder", [32, 64, 2, 2, 1, 32]), []
     mapdiff.watch_ultralytics(model, "ultralytics", seen.append)
     metrics = workshop.val(model)
     assert seen[0]["ultralytics"].metrics["AP50"] == pytest.approx(metrics.map50, abs=1e-6)

@@ -14,7 +14,7 @@ from mapdiff.protocols.signature import choices, differences, spell
 from mapdiff.protocols.values import Cap
 from mapdiff.transitional import SHAPE_MEASURES
 
-USUAL: dict[str, list[Any]] = {
+_USUAL_VALUES: dict[str, list[Any]] = {
     "backend": list(BUILT_IN),
     "cap": [None, Cap(100), Cap(300), Cap(300, grows=True)],
     "min_score": [None],
@@ -22,14 +22,16 @@ USUAL: dict[str, list[Any]] = {
 
 
 class Cause(NamedTuple):
+    """A convention, and its value on each side."""
+
     convention: str
     a: str
     b: str
 
 
 def values_of(name: str) -> list[Any]:
-    """Those that a scene, which has only boxes, can tell apart."""
-    return [] if name in SHAPE_MEASURES else list(choices(name) or USUAL.get(name, []))
+    """The values of a convention that a scene, which has only boxes, can tell apart."""
+    return [] if name in SHAPE_MEASURES else list(choices(name) or _USUAL_VALUES.get(name, []))
 
 
 def neighbours(protocol: Protocol) -> Iterator[Protocol]:
@@ -40,16 +42,14 @@ def neighbours(protocol: Protocol) -> Iterator[Protocol]:
 
 
 def responsible(a: Evaluator, b: Evaluator, scene: Scene, gap: Gap) -> list[Cause]:
-    """The fewest conventions that take one side to the other's value. None may do so."""
+    """The fewest conventions that take one side to the other's value. Empty if none do."""
     if a.protocol is None or (a.is_black_box and not b.is_black_box):
         if b.protocol is None:
             return []
         mirrored = responsible(b, a, scene, gap._replace(a=gap.b, b=gap.a))
         return [Cause(name, of_a, of_b) for name, of_b, of_a in mirrored]
-    start, goal = (
-        a.protocol,
-        Observation(scene, {gap.metric: gap.b}, tolerance=min(1e-6, gap.size / 2)),
-    )
+    start = a.protocol
+    goal = Observation(scene, {gap.metric: gap.b}, tolerance=min(1e-6, gap.size / 2))
     if b.protocol and goal.fits(b.protocol):
         end = b.protocol
         for name in differences(start, end):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from mapdiff.analysis.evaluate import Metrics
 from mapdiff.data.messages import InputError
@@ -21,11 +22,12 @@ SHRINKING_SECONDS = 4
 
 
 def metrics_on_perfect(side: Evaluator) -> Metrics:
+    """Score one exactly detected object, to learn what an evaluator reports and to check its form."""
     try:
         metrics = side(*PERFECT.to_coco())
     except ToolFailed as failure:
         raise InputError(
-            "function", f"{side.name} fails on one object, found exactly. {failure}"
+            "function", f"{side.name} fails on one object, detected exactly. {failure}"
         ) from None
     if not any(name.startswith("AP") for name in metrics):
         raise InputError("function", f'{side.name} must return a dict such as {{"AP50": 0.5}}.')
@@ -36,23 +38,29 @@ def metrics_on_perfect(side: Evaluator) -> Metrics:
     return metrics
 
 
-def shared_metrics(a: Evaluator, b: Evaluator, metric: str | None) -> list[str]:
+def _metrics_to_compare(a: Evaluator, b: Evaluator, metric: str | None) -> list[str]:
+    """The metric asked for; or else AP50 and AP; or else the first that both sides report."""
     first, second = metrics_on_perfect(a), metrics_on_perfect(b)
     shared = [name for name in first if name in second]
-    wanted = [name for name in shared if name == metric_called(metric)] if metric else None
-    usual: list[str] = [name for name in ("AP50", "AP") if name in shared]
-    if not (names := wanted if metric else usual or shared[:1]):
+    if metric:
+        names = [name for name in shared if name == metric_called(metric)]
+    else:
+        names = [name for name in ("AP50", "AP") if name in shared] or shared[:1]
+    if not names:
+        fault = f"{metric} is not on both sides" if metric else "No metric is on both sides"
         reported = f"{a.name} reports {', '.join(first)}, and {b.name} {', '.join(second)}"
-        raise InputError(
-            "metric",
-            f"{metric or 'No metric'} is {'not ' * bool(metric)}on both sides: {reported}.",
-        )
+        raise InputError("metric", f"{fault}: {reported}.")
     return names
 
 
+class _Case(NamedTuple):
+    scene: Scene
+    gap: Gap
+
+
 @dataclass
-class Referee:
-    """Scores scenes on both sides, and keeps count."""
+class _Comparer:
+    """Scores scenes on both sides, and keeps the number compared and the failures."""
 
     a: Evaluator
     b: Evaluator
@@ -70,15 +78,15 @@ class Referee:
             first, second = self.a(*scene.to_coco()), self.b(*scene.to_coco())
         except ToolFailed as failure:
             self.failures.append(str(failure))
-            return (
-                Gap(1.0, self.metrics[0], None, None) if self.strict and scene.detections else None
-            )
+            if self.strict and scene.detections:
+                return Gap(1.0, self.metrics[0], None, None)
+            return None
         gaps = []
         for name in self.metrics:
             x, y = first.get(name), second.get(name)
             if x is not None and y is not None:
                 allowed = self.tolerance or max(self.a.tolerance(x), self.b.tolerance(y))
-                gaps.append(Gap(abs(x - y) * (abs(x - y) > allowed), name, x, y))
+                gaps.append(Gap(abs(x - y) if abs(x - y) > allowed else 0.0, name, x, y))
             elif x != y and (self.a if x is None else self.b).is_black_box:
                 gaps.append(Gap(1.0, name, x, y))
         return max(gaps, key=lambda gap: gap.size, default=None)
@@ -99,54 +107,78 @@ def diverge(
 ) -> Divergence:
     """Search for a scene on which two evaluators disagree, and shrink it.
 
-    A side is a protocol, `live:TOOL`, `module:function`, a command, or a function of a COCO data set
-    and a results list. The search stops after `scenes` scenes or `seconds`, whichever comes first.
-    A scene on which a side raises is left out, or with `strict` is a disagreement.
+    Args:
+        a, b: Each is a protocol, `live:TOOL`, `module:function`, a command, or a function of a COCO
+            data set and a results list.
+        metric: The metric to compare. By default AP50, and AP if both sides have it.
+        maximise: Use the whole budget and keep the widest gap, not the first.
+        scenes: The most scenes to try.
+        seconds: The longest time to search for.
+        seed: The seed of the random scenes.
+        tolerance: The largest difference that is no disagreement. By default 1e-9, or 1e-6 where a
+            side computes in float32.
+        features: What the scenes may contain. Leave out what an evaluator cannot be given.
+        strict: A side that raises on a scene disagrees. By default such a scene is left out.
+
+    Returns:
+        The smallest scene that was reached, both values, and the conventions responsible. Its
+        `scene` is None if no disagreement was found.
+
+    Raises:
+        InputError: A side cannot be run, or the two have no metric in common.
+
+    Example:
+        >>> case = diverge("ultralytics@8.4.175", "ultralytics@8.4.176")
+        >>> [cause.convention for cause in case.causes]
+        ['match']
     """
     with evaluator(a) as first, evaluator(b) as second:
-        referee = Referee(first, second, shared_metrics(first, second, metric), tolerance, strict)
-        found = search(referee, maximise, scenes, seconds, seed, features)
-        result = Divergence(first, second, referee.compared, list(referee.failures), seed)
-        if found is None:
+        comparer = _Comparer(
+            first, second, _metrics_to_compare(first, second, metric), tolerance, strict
+        )
+        case = _search(comparer, maximise, scenes, seconds, seed, features)
+        result = Divergence(first, second, comparer.compared, list(comparer.failures), seed)
+        if case is None:
             return result
-        scene, gap = found
-        referee.metrics = [gap.metric]
+        scene, gap = case
+        comparer.metrics = [gap.metric]
         least = gap.size - 1e-12 if maximise else 0.0
 
         def holds(candidate: Scene) -> bool:
-            return (other := referee.gap(candidate)) is not None and other.size > least
+            return (other := comparer.gap(candidate)) is not None and other.size > least
 
         scene = shrink(scene, holds, min(seconds, SHRINKING_SECONDS))
-        gap = referee.gap(scene) or gap
+        gap = comparer.gap(scene) or gap
         if gap.a is None and gap.b is None:
-            return replace(result, scene=scene, gap=gap, failures=referee.failures[-1:])
+            return replace(result, scene=scene, gap=gap, failures=comparer.failures[-1:])
         return replace(result, scene=scene, gap=gap, causes=responsible(first, second, scene, gap))
 
 
-def search(
-    referee: Referee,
+def _search(
+    comparer: _Comparer,
     maximise: bool,
     count: int,
     seconds: float,
     seed: int,
     features: Collection[Feature],
-) -> tuple[Scene, Gap] | None:
-    """The probes first, since they are small and aimed, and then Hypothesis' scenes."""
-    found: list[tuple[Scene, Gap]] = []
+) -> _Case | None:
+    """Try the probes first, since they are small and aimed, and then Hypothesis' scenes."""
+    cases: list[_Case] = []
     deadline = time.monotonic() + seconds
 
     def visit(scene: Scene) -> float | None:
-        if time.monotonic() > deadline or referee.compared >= count:
+        if time.monotonic() > deadline or comparer.compared >= count:
             raise Stop
-        if (gap := referee.gap(scene)) is None:
+        if (gap := comparer.gap(scene)) is None:
             return None
-        referee.compared += 1
-        found.extend([(scene, gap)] * bool(gap.size))
-        if found and not maximise:
-            raise Stop
+        comparer.compared += 1
+        if gap.size:
+            cases.append(_Case(scene, gap))
+            if not maximise:
+                raise Stop
         return gap.size
 
-    protocols = [side.protocol or Protocol() for side in (referee.a, referee.b)]
+    protocols = [side.protocol or Protocol() for side in (comparer.a, comparer.b)]
     try:
         for probe in all_probes(protocols):
             if probe.features <= set(features):
@@ -154,4 +186,4 @@ def search(
         explore(visit, count, seconds, seed, features, climb=maximise)
     except Stop:
         pass
-    return max(found, key=lambda case: (case[1].size, -len(case[0])), default=None)
+    return max(cases, key=lambda case: (case.gap.size, -len(case.scene)), default=None)

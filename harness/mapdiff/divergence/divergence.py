@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-TEST = """\
+_TEST_FILE = """\
 import pytest
 
 import mapdiff
@@ -34,7 +34,17 @@ def {name}():
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Divergence(Shown):
-    """`scene` is None if no disagreement was found, which does not prove that there is none."""
+    """The outcome of `diverge`.
+
+    Attributes:
+        a, b: The two evaluators.
+        scenes: How many scenes were compared.
+        failures: The error of each scene that was left out because a side raised.
+        seed: The seed of the random scenes.
+        scene: The smallest scene on which they disagree. None does not prove that there is none.
+        gap: The metric, and both values on that scene.
+        causes: The conventions that account for the gap. Empty if none does.
+    """
 
     a: Evaluator
     b: Evaluator
@@ -77,7 +87,10 @@ class Divergence(Shown):
         return pd.DataFrame(rows)
 
     def test(self) -> str:
-        """With a user's function, it fails until the two agree. Otherwise it pins both values."""
+        """Return the source of a pytest test for this case.
+
+        With a user's function, it fails until the two agree. Otherwise it pins both values.
+        """
         assert self.scene and self.gap
         dataset, results = (
             pformat(part, sort_dicts=False, width=100) for part in self.scene.to_coco()
@@ -85,17 +98,19 @@ class Divergence(Shown):
         tolerance = f"abs={min(1e-6, self.gap.size / 2):.0e}"
         name, check = "test_they_agree", f"first == pytest.approx(second, {tolerance})"
         if self.a.named and self.b.named:
-            name, check = (
-                "test_they_differ",
-                f"(first, second) == pytest.approx({self.gap[2:]}, {tolerance})",
-            )
+            name = "test_they_differ"
+            check = f"(first, second) == pytest.approx({(self.gap.a, self.gap.b)}, {tolerance})"
         sides = {"a": self.a.name, "b": self.b.name, "metric": self.gap.metric}
-        return TEST.format(dataset=dataset, results=results, name=name, check=check, **sides)
+        return _TEST_FILE.format(dataset=dataset, results=results, name=name, check=check, **sides)
 
     def save(self, folder: str | Path) -> list[Path]:
-        """Write the case, if there is one: its COCO files, its picture and a pytest test."""
+        """Write the case, if there is one: its COCO files, its picture and a pytest test.
+
+        Raises:
+            InputError: The folder has a file of one of these names that `diverge` did not write.
+        """
         if not self.scene:
             return []
         dataset, results = (json.dumps(part, indent=1) + "\n" for part in self.scene.to_coco())
         files = {"gt.json": dataset, "dt.json": results, "test_case.py": self.test()}
-        return write_files(Path(folder), {**files, "case.png": self.plot().png()})
+        return write_files(Path(folder), {**files, "case.png": self.plot().png()}, by="diverge")

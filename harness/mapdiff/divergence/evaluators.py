@@ -30,9 +30,9 @@ from mapdiff.references.reference import NotInstalled, Reference, ToolFailed
 Function = Callable[[Json, list[Json]], Any]
 Side = Spec | Function
 
-LIVE = "live:"
-FUNCTION = re.compile(r"(?P<module>[\w.]+|[^\s,=]+\.py):(?P<name>[A-Za-z_][\w.]*)")
-COMMAND_SECONDS = 120
+_LIVE = "live:"
+_FUNCTION = re.compile(r"(?P<module>[\w.]+|[^\s,=]+\.py):(?P<name>[A-Za-z_][\w.]*)")
+_COMMAND_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Evaluator:
         return self.named.protocol if self.named else None
 
     def tolerance(self, value: float) -> float:
-        """A function's value that float32 holds exactly was probably computed in it."""
+        """How far off its value may be. One that float32 holds exactly was probably computed in it."""
         if self.named:
             return 1e-6 if self.named.tool and self.named.tool.float32 else 1e-9
         return 1e-6 if float(np.float32(value)) == value else 1e-9
@@ -60,17 +60,33 @@ class Evaluator:
 
 @contextlib.contextmanager
 def evaluator(side: Side) -> Iterator[Evaluator]:
-    """From a protocol, `live:TOOL[@RELEASE]`, `module:function`, a command, or a function."""
+    """Open anything that scores COCO data as one kind of function, for use in a `with` block.
+
+    Args:
+        side: A protocol, `live:TOOL[@RELEASE]`, `module:function`, a command, or a function.
+
+    Yields:
+        A function from a COCO data set and a results list to a dict of metrics.
+
+    Raises:
+        InputError: The protocol, tool, function or program does not exist.
+
+    Example:
+        >>> dataset, results = mapdiff.to_coco(mapdiff.load(*mapdiff.demo_files()))
+        >>> with evaluator("coco") as score:
+        ...     round(score(dataset, results)["AP"], 4)
+        0.5275
+    """
     if callable(side):
         name = getattr(side, "__qualname__", type(side).__name__)
-        yield Evaluator(f"{side.__module__}:{name}", guarded(side))
-    elif isinstance(side, str) and side.lower().startswith(LIVE):
-        with live_tool(side) as tool:
+        yield Evaluator(f"{side.__module__}:{name}", _guarded(side))
+    elif isinstance(side, str) and side.lower().startswith(_LIVE):
+        with _live_tool(side) as tool:
             yield tool
-    elif isinstance(side, str) and (match := FUNCTION.fullmatch(side)):
-        yield Evaluator(side, guarded(imported(match["module"], match["name"])))
-    elif isinstance(side, str) and is_command(side):
-        yield Evaluator(side, guarded(command(side)))
+    elif isinstance(side, str) and (match := _FUNCTION.fullmatch(side)):
+        yield Evaluator(side, _guarded(_imported(match["module"], match["name"])))
+    elif isinstance(side, str) and _is_command(side):
+        yield Evaluator(side, _guarded(_command(side)))
     else:
         yield of_protocol(side)
 
@@ -85,8 +101,8 @@ def of_protocol(spec: Spec) -> Evaluator:
 
 
 @contextlib.contextmanager
-def live_tool(side: str) -> Iterator[Evaluator]:
-    asked = resolve(side[len(LIVE) :])
+def _live_tool(side: str) -> Iterator[Evaluator]:
+    asked = resolve(side[len(_LIVE) :])
     if not asked.tool or not asked.tool.runs_live or asked.overridden:
         raise InputError("protocol", f"{asked.name} is no tool that mapdiff can run live.")
     with contextlib.ExitStack() as stack:
@@ -102,8 +118,8 @@ def live_tool(side: str) -> Iterator[Evaluator]:
         yield Evaluator(side, score, resolve(f"{asked.tool.name}@{reference.version}"))
 
 
-def imported(module: str, name: str) -> Function:
-    """As `python -m` and `python file.py` would find it."""
+def _imported(module: str, name: str) -> Function:
+    """Import a user's function, from where `python -m` or `python file.py` would find it."""
     is_file = module.endswith(".py") and Path(module).is_file()
     folder = str(Path(module).parent.absolute() if is_file else Path.cwd())
     if folder not in sys.path:
@@ -120,20 +136,22 @@ def imported(module: str, name: str) -> Function:
     return function
 
 
-def is_command(text: str) -> bool:
+def _is_command(text: str) -> bool:
+    """Tell a command from a protocol: it has several words or a path, and starts with no override."""
     first, *rest = text.split() or [""]
     return not re.search("[,@]", first) and bool(rest or "/" in first) and rest[:1] != [","]
 
 
-def command(text: str) -> Function:
-    """The two paths go where {gt} and {dt} stand, or else last. No shell is involved."""
+def _command(text: str) -> Function:
+    """Wrap a command as a function. The paths go where {gt} and {dt} stand, or else last. It gets no shell."""
     try:
         words = shlex.split(text)
     except ValueError as error:
         raise InputError("function", f"The command {text} cannot be split: {error}.") from None
     if not shutil.which(words[0]):
         raise InputError("function", f"There is no program called {words[0]}.")
-    words += ["{gt}", "{dt}"] * ("{gt}" not in text)
+    if "{gt}" not in text:
+        words += ["{gt}", "{dt}"]
 
     def run(dataset: Json, results: list[Json]) -> Any:
         with TemporaryDirectory(prefix="mapdiff-") as folder:
@@ -146,7 +164,7 @@ def command(text: str) -> Function:
                 capture_output=True,
                 text=True,
                 errors="replace",
-                timeout=COMMAND_SECONDS,
+                timeout=_COMMAND_SECONDS,
             )
         if done.returncode:
             raise RuntimeError(done.stderr.strip().rpartition("\n")[2] or f"exit {done.returncode}")
@@ -157,23 +175,25 @@ def command(text: str) -> Function:
     return run
 
 
-def guarded(function: Function) -> Callable[[Json, list[Json]], Metrics]:
-    """Quiet, with metrics under mapdiff's names, and with any exception turned into ToolFailed."""
+def _guarded(function: Function) -> Callable[[Json, list[Json]], Metrics]:
+    """Wrap a user's function so that it prints nothing and raises only ToolFailed."""
 
     def score(dataset: Json, results: list[Json]) -> Metrics:
         try:
             with contextlib.redirect_stdout(io.StringIO()):
-                return metrics_from(function(dataset, results))
+                return _metrics_from(function(dataset, results))
         except (Exception, SystemExit) as error:
             raise ToolFailed(f"It raised {type(error).__name__}: {error}") from error
 
     return score
 
 
-def metrics_from(returned: Any) -> Metrics:
-    """A bare number is AP50. Tools write an undefined value as -1 or NaN."""
+def _metrics_from(returned: Any) -> Metrics:
+    """Put what a function returned under mapdiff's names. -1 and NaN mean undefined."""
+    if not isinstance(returned, Mapping):
+        returned = {"AP50": returned}
     metrics: Metrics = {}
-    for key, value in returned.items() if isinstance(returned, Mapping) else [("AP50", returned)]:
+    for key, value in returned.items():
         if name := metric_called(str(key)):
             metrics[name] = float(value) if value is not None and float(value) >= 0 else None
     return metrics

@@ -10,7 +10,15 @@ from mapdiff.divergence.blame import neighbours
 from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
 from mapdiff.divergence.divergence import Divergence
 from mapdiff.divergence.evaluators import Evaluator, Side, evaluator, of_protocol
-from mapdiff.divergence.fit import Observe, best_of, fit_probes, improve, measure_limits, misses
+from mapdiff.divergence.fit import (
+    Observe,
+    best_of,
+    first_miss,
+    fit_probes,
+    improve,
+    measure_limits,
+    misses,
+)
 from mapdiff.divergence.observation import Observation, is_plain_ap, observe
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.divergence.search import Stop, explore
@@ -35,11 +43,22 @@ OPEN = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fingerprint(Shown):
+    """The outcome of `fingerprint`.
+
+    Attributes:
+        name: The evaluator's name.
+        protocol: The protocol that reproduces it, or else the best fit.
+        nearest: The preset that is closest to that protocol.
+        scenes: The number of random scenes on which the protocol was confirmed.
+        open: Conventions that it leaves to chance. Scenes that depend on them were left out.
+        counterexample: The smallest scene that no protocol reproduces, if there is one.
+    """
+
     name: str
     protocol: Protocol
     nearest: Named
-    scenes: int  # random ones, on which the protocol was confirmed
-    open: list[str]  # conventions on which scenes that hinge were left out
+    scenes: int
+    open: list[str]
     counterexample: Divergence | None
 
     views = Views(
@@ -48,6 +67,7 @@ class Fingerprint(Shown):
 
     @property
     def exact(self) -> bool:
+        """Whether the protocol reproduced every scene."""
         return self.counterexample is None
 
     @property
@@ -85,7 +105,23 @@ def fingerprint(
 ) -> Fingerprint:
     """Probe a function, a command or a live tool, and find the protocol that reproduces it.
 
-    The fit is then tried on `scenes` random scenes, or for `seconds`, and mended where it fails.
+    Args:
+        side: A function of a COCO data set and a results list, `module:function`, a command, or
+            `live:TOOL`.
+        scenes: The most random scenes to confirm the protocol on. It is corrected where it fails.
+        seconds: The longest time to spend on those.
+        seed: The seed of the random scenes.
+        tolerance: The largest difference that still counts as equal.
+
+    Returns:
+        The signature, the nearest preset, and a counterexample if no protocol fits.
+
+    Raises:
+        InputError: The evaluator cannot be run, or reports no AP.
+
+    Example:
+        >>> fingerprint("my_metrics:evaluate").differences  # doctest: +SKIP
+        ['pixel=1']
     """
     with evaluator(side) as black_box:
         seen: list[Observation] = []
@@ -93,30 +129,34 @@ def fingerprint(
         @cache
         def look(scene: Scene) -> Observation | None:
             observation = observe(black_box, scene, tolerance)
-            seen.extend([observation] if observation else [])
+            if observation:
+                seen.append(observation)
             return observation
 
-        start = measure_limits(look, Protocol(iou=thresholds_of(black_box)))
+        start = measure_limits(look, Protocol(iou=_thresholds_of(black_box)))
         protocol = fit_probes(look, start)
         seen.sort(key=lambda observation: len(observation.scene))
-        protocol, nearest = nearest_preset(improve(protocol, seen), seen)
-        protocol, confirmed = confirm(look, protocol, seen, scenes, seconds, seed)
+        protocol, nearest = _nearest_preset(improve(protocol, seen), seen)
+        protocol, confirmed = _confirm(look, protocol, seen, scenes, seconds, seed)
         while any(not o.hinges_on(protocol) for o in misses(protocol, seen)):
             # Nothing fits, so settle for what misses least.
             if (closer := best_of(iter([protocol, *neighbours(protocol)]), seen)) == protocol:
                 break
             protocol = closer
-        protocol, nearest = nearest_preset(protocol, seen)
+        protocol, nearest = _nearest_preset(protocol, seen)
         missed = misses(protocol, seen)
-        loose = {name for o in missed for name in sorted(o.hinges_on(protocol))[-1:]}
+        left_to_chance = {name for o in missed for name in sorted(o.hinges_on(protocol))[-1:]}
         defeating = [o for o in missed if not o.hinges_on(protocol)]
-        case = counterexample(look, black_box, protocol, nearest, defeating) if defeating else None
+        if defeating:
+            case = _counterexample(look, black_box, protocol, nearest, defeating)
+            return Fingerprint(black_box.name, protocol, nearest, confirmed, [], case)
         return Fingerprint(
-            black_box.name, protocol, nearest, confirmed, sorted(loose) * (not case), case
+            black_box.name, protocol, nearest, confirmed, sorted(left_to_chance), None
         )
 
 
-def thresholds_of(black_box: Evaluator) -> tuple[float, ...]:
+def _thresholds_of(black_box: Evaluator) -> tuple[float, ...]:
+    """The IoU thresholds that the names of its metrics imply."""
     names = list(filter(is_plain_ap, metrics_on_perfect(black_box)))
     if not names:
         raise InputError(
@@ -127,7 +167,7 @@ def thresholds_of(black_box: Evaluator) -> tuple[float, ...]:
     return (0.5,) if "AP50" in names else tuple(sorted(filter(None, map(threshold_of, names))))
 
 
-def confirm(
+def _confirm(
     look: Observe,
     protocol: Protocol,
     seen: list[Observation],
@@ -135,7 +175,7 @@ def confirm(
     seconds: float,
     seed: int,
 ) -> tuple[Protocol, int]:
-    """Each random scene joins the evidence. One that the protocol misses may lead to a better one."""
+    """Try the protocol on random scenes, improving it where it misses. Return it, and the count."""
     confirmed = 0
     hopeless = any(not o.hinges_on(protocol) for o in misses(protocol, seen))
     tried: set[frozenset[str]] = set()
@@ -160,16 +200,13 @@ def confirm(
     return protocol, confirmed
 
 
-def nearest_preset(protocol: Protocol, seen: list[Observation]) -> tuple[Protocol, Named]:
+def _nearest_preset(protocol: Protocol, seen: list[Observation]) -> tuple[Protocol, Named]:
     """The closest preset, and the protocol with that preset's value wherever the evidence allows."""
     kept = [observation for observation in seen if observation.fits(protocol)]
 
     @cache
     def allows(candidate: Protocol) -> bool:
-        spoilt = next((o for o in kept if not o.fits(candidate)), None)
-        if spoilt:
-            kept.insert(0, kept.pop(kept.index(spoilt)))
-        return spoilt is None
+        return first_miss(candidate, kept) is None
 
     def toward(preset: Protocol, name: str, start: Protocol = protocol) -> Protocol:
         return replace(start, **{name: getattr(preset, name)})
@@ -189,13 +226,15 @@ def nearest_preset(protocol: Protocol, seen: list[Observation]) -> tuple[Protoco
     return protocol, nearest
 
 
-def counterexample(
+def _counterexample(
     look: Observe,
     black_box: Evaluator,
     protocol: Protocol,
     preset: Named,
     defeating: list[Observation],
 ) -> Divergence:
+    """Shrink the smallest scene that the protocol does not reproduce."""
+
     def defeats(scene: Scene) -> bool:
         seen = look(scene)
         return seen is not None and not seen.fits(protocol) and not seen.hinges_on(protocol)

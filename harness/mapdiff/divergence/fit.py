@@ -15,12 +15,12 @@ from mapdiff.protocols.values import Cap
 
 Observe = Callable[[Scene], Observation | None]
 
-LARGEST_CAP = 10_000
-SCORE_STEPS = 100_000
+_LARGEST_CAP = 10_000
+_SCORE_STEPS = 100_000
 
 
-def first_true(test: Callable[[int], bool], low: int, high: int, guesses: Sequence[int]) -> int:
-    """Bisection, given that `test` fails at `low` and holds at `high`. It tries the guesses first."""
+def _first_true(test: Callable[[int], bool], low: int, high: int, guesses: Sequence[int]) -> int:
+    """Bisect for the first number at which `test` holds. It fails at `low` and holds at `high`."""
     pending = [number for guess in guesses for number in (guess, guess - 1)]
     while high - low > 1:
         middle = next((number for number in pending if low < number < high), (low + high) // 2)
@@ -29,29 +29,31 @@ def first_true(test: Callable[[int], bool], low: int, high: int, guesses: Sequen
 
 
 def measure_limits(observe: Observe, protocol: Protocol) -> Protocol:
-    """The score floor and the cap, which take a search where other conventions take a choice."""
+    """Measure the lowest score and the most detections that the black box keeps, by bisection."""
 
-    def finds(scene: Scene) -> bool:
+    def has_true_positive(scene: Scene) -> bool:
         seen = observe(scene)
         return seen is None or any(seen.metrics.values())
 
-    if not finds(scored(1 / SCORE_STEPS)):
-        step = first_true(lambda step: finds(scored(step / SCORE_STEPS)), 1, SCORE_STEPS, [])
-        floor = step / SCORE_STEPS
+    if not has_true_positive(scored(1 / _SCORE_STEPS)):
+        step = _first_true(
+            lambda step: has_true_positive(scored(step / _SCORE_STEPS)), 1, _SCORE_STEPS, []
+        )
+        floor = step / _SCORE_STEPS
         if step % 10 == 1:  # just past a round number: the test is "above", not "at least"
-            floor = math.nextafter((step - 1) / SCORE_STEPS, 1)
+            floor = math.nextafter((step - 1) / _SCORE_STEPS, 1)
         protocol = replace(protocol, min_score=floor)
 
     def is_lost(count: int) -> bool:
-        return not finds(buried(count))
+        return not has_true_positive(buried(count))
 
-    if high := next((count for count in (100, 300, 1000, LARGEST_CAP) if is_lost(count)), None):
-        protocol = replace(protocol, cap=Cap(first_true(is_lost, 0, high, [high])))
+    if high := next((count for count in (100, 300, 1000, _LARGEST_CAP) if is_lost(count)), None):
+        protocol = replace(protocol, cap=Cap(_first_true(is_lost, 0, high, [high])))
     return protocol
 
 
-def options(name: str, protocol: Protocol) -> list[object]:
-    """The present value first, so that it stays where the evidence is silent."""
+def _options(name: str, protocol: Protocol) -> list[object]:
+    """List a convention's values, the present one first so that it stays if nothing speaks against it."""
     present = getattr(protocol, name)
     others = values_of(name) if name not in ("cap", "min_score") else []
     if name == "cap" and present:
@@ -63,14 +65,14 @@ def fit_probes(observe: Observe, protocol: Protocol) -> Protocol:
     """Settle each group of conventions on its own probes, in turn."""
     for names, scenes in probes([protocol]).items():
         group = [observation for scene in scenes if (observation := observe(scene))]
-        combinations = product(*(options(name, protocol) for name in names))
+        combinations = product(*(_options(name, protocol) for name in names))
         candidates = (replace(protocol, **dict(zip(names, c, strict=True))) for c in combinations)  # type: ignore[arg-type]
         protocol = best_of(candidates, group)
     return protocol
 
 
 def best_of(candidates: Iterator[Protocol], seen: list[Observation]) -> Protocol:
-    """The first that misses the fewest observations."""
+    """Return the first candidate that contradicts the fewest observations."""
     best, order = next(candidates), list(seen)
     fewest = len(misses(best, seen))
     for candidate in candidates:
@@ -78,7 +80,8 @@ def best_of(candidates: Iterator[Protocol], seen: list[Observation]) -> Protocol
             break
         missed = []
         for observation in order:
-            missed += [observation] * (not observation.fits(candidate))
+            if not observation.fits(candidate):
+                missed.append(observation)
             if len(missed) >= fewest:
                 break
         else:
@@ -88,43 +91,48 @@ def best_of(candidates: Iterator[Protocol], seen: list[Observation]) -> Protocol
 
 
 def misses(protocol: Protocol, seen: list[Observation]) -> list[Observation]:
+    """The observations that the protocol does not reproduce."""
     return [observation for observation in seen if not observation.fits(protocol)]
 
 
+def first_miss(protocol: Protocol, seen: list[Observation]) -> Observation | None:
+    """Find an observation that the protocol misses, and move it to the front of `seen`.
+
+    The next protocol that is tried probably misses it too, and is then rejected at once.
+    """
+    miss = next((observation for observation in seen if not observation.fits(protocol)), None)
+    if miss:
+        seen.insert(0, seen.pop(seen.index(miss)))
+    return miss
+
+
 def improve(protocol: Protocol, seen: list[Observation], pairs: bool = True) -> Protocol:
-    """Change one convention, or two, for as long as that mends some misses and adds none."""
+    """Change one convention, or with `pairs` two, for as long as that fixes misses and adds none."""
     while missed := misses(protocol, seen):
-        kept = [observation for observation in seen if observation not in missed]
-        missed = sorted(missed, key=lambda observation: len(observation.scene))[:8]
-
-        def spoils(candidate: Protocol, kept: list[Observation] = kept) -> Observation | None:
-            spoilt = next((o for o in kept if not o.fits(candidate)), None)
-            if spoilt:
-                kept.insert(0, kept.pop(kept.index(spoilt)))
-            return spoilt
-
-        def better(
-            protocol: Protocol = protocol, missed: list[Observation] = missed
-        ) -> Iterator[Protocol]:
-            halfway = []
-            for candidate in neighbours(protocol):
-                if mended := next((o for o in missed if o.fits(candidate)), None):
-                    if spoilt := spoils(candidate):
-                        halfway.append((candidate, mended, spoilt))
-                    else:
-                        yield candidate
-            for first, mended, spoilt in halfway[:12] if pairs else ():
-                for second in neighbours(first):
-                    is_new = len(differences(protocol, second)) == 2
-                    if (
-                        is_new
-                        and spoilt.fits(second)
-                        and mended.fits(second)
-                        and not spoils(second)
-                    ):
-                        yield second
-
-        if (improved := next(better(), None)) is None:
+        fitting = [observation for observation in seen if observation not in missed]
+        smallest = sorted(missed, key=lambda observation: len(observation.scene))[:8]
+        if (better := _better(protocol, smallest, fitting, pairs)) is None:
             break
-        protocol = improved
+        protocol = better
     return protocol
+
+
+def _better(
+    protocol: Protocol, missed: list[Observation], fitting: list[Observation], pairs: bool
+) -> Protocol | None:
+    """Find a nearby protocol that fits one of `missed`, and still all of `fitting`."""
+    halfway = []  # single changes that fix one observation and break another
+    for candidate in neighbours(protocol):
+        if fixed := next((own for own in missed if own.fits(candidate)), None):
+            if (broken := first_miss(candidate, fitting)) is None:
+                return candidate
+            halfway.append((candidate, fixed, broken))
+    if not pairs:
+        return None
+    for first, fixed, broken in halfway[:12]:
+        for second in neighbours(first):
+            if len(differences(protocol, second)) != 2:
+                continue
+            if broken.fits(second) and fixed.fits(second) and not first_miss(second, fitting):
+                return second
+    return None

@@ -19,6 +19,8 @@ from mapdiff.transitional import threshold_of
 
 @dataclass(frozen=True, eq=False)
 class Observation:
+    """A scene, and the metrics that a black box gave on it."""
+
     scene: Scene
     metrics: Metrics
     tolerance: float = 1e-6
@@ -33,7 +35,7 @@ class Observation:
         return score(self.evaluation, Named("", protocol)).metrics
 
     def fits(self, protocol: Protocol) -> bool:
-        """Where the protocol finds no object to count, anything does."""
+        """Whether the protocol gives these metrics. One that it leaves undefined fits any value."""
         ours = self.under(protocol)
         for name, theirs in self.metrics.items():
             if name not in ours:
@@ -45,7 +47,7 @@ class Observation:
         return True
 
     def hinges_on(self, protocol: Protocol) -> set[str]:
-        """Conventions that a tool may leave to its sort or its caller, and that this scene feels."""
+        """The conventions that matter on this scene and that a tool may leave to chance."""
         data = self.evaluation.data
         detections = self.evaluation.matches(protocol).detections
         everything = np.arange(len(data.detections)), np.arange(len(data.objects))
@@ -54,20 +56,21 @@ class Observation:
         pairs = pairs[np.flatnonzero(same_class)]
         ious = np.sort(pairs.detection * 2 + pairs.overlap)
         on_threshold = (np.abs(pairs.overlap[:, None] - protocol.iou) < 1e-5).any()
-        felt = {
+        matters = {
             "score_tie": len(np.unique(detections.score.astype(np.float32))) < len(detections),
             "iou_tie": (np.diff(ious) < 1e-6).any(),
             "arithmetic": on_threshold and not self.scene.is_exact,
         }
-        return {name for name in felt if felt[name]}
+        return {name for name in matters if matters[name]}
 
 
 def is_plain_ap(name: str) -> bool:
+    """Whether this is AP over objects of all sizes, averaged or at one threshold."""
     return name == "AP" or threshold_of(name) is not None
 
 
 def observe(black_box: Evaluator, scene: Scene, tolerance: float = 1e-6) -> Observation | None:
-    """None for a scene with no object to count, or on which it raises."""
+    """Score a scene on a black box. Return None if it raises, or if no object counts."""
     if not scene.has_counted_object:
         return None
     try:

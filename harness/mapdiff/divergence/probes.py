@@ -1,4 +1,4 @@
-"""Scenes that each turn on one convention, and on as few others as can be."""
+"""Scenes that each depend on one convention, and on as few others as can be."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,10 +9,10 @@ from mapdiff.protocols.protocol import Protocol
 
 Probes = dict[tuple[str, ...], list[Scene]]  # by the conventions that they tell apart
 
-HIT = Detection(SQUARE)
-PERFECT = Scene((Object(SQUARE),), (HIT,))
-BESIDE: Box = (100, 0, 20, 20)
-REGION: Box = (100, 100, 100, 100)
+_EXACT = Detection(SQUARE)
+PERFECT = Scene((Object(SQUARE),), (_EXACT,))
+_BESIDE: Box = (100, 0, 20, 20)
+_REGION: Box = (100, 100, 100, 100)
 
 
 def scene(objects: Iterable[Object | Box], detections: Iterable[Detection | Box]) -> Scene:
@@ -27,7 +27,7 @@ def scene(objects: Iterable[Object | Box], detections: Iterable[Detection | Box]
 
 
 def ranking(pattern: str) -> Scene:
-    """From the best score down, hits (+) and false positives (-); and missed objects (?).
+    """From the best score down, true positives (+) and false positives (-); and missed objects (?).
 
     Each is on an image of its own that has an object, so that no cap or matching rule has a say.
     """
@@ -45,20 +45,20 @@ def scored(score: float) -> Scene:
 
 
 def buried(count: int, label: int = 1) -> Scene:
-    """One hit, under `count` false positives of the given class."""
-    false = [Detection(FAR, 0.999 - index * 1e-7, 1, label) for index in range(count)]
-    return scene([SQUARE], [*false, Detection(SQUARE, 0.99)])
+    """One true positive, ranked below `count` false positives of the given class."""
+    false_positives = [Detection(FAR, 0.999 - index * 1e-7, 1, label) for index in range(count)]
+    return scene([SQUARE], [*false_positives, Detection(SQUARE, 0.99)])
 
 
-def crowded(count: int) -> Scene:
-    """So many objects on one image, all found after a false positive."""
+def _crowded(count: int) -> Scene:
+    """So many objects on one image, all detected after a false positive."""
     boxes: list[Box] = [(index % 120 * 2, index // 120 * 2, 1, 1) for index in range(count)]
     return scene(
         boxes, [Detection(box, 0.999 - index * 1e-7) for index, box in enumerate([FAR, *boxes])]
     )
 
 
-def overlapping(threshold: float) -> Iterator[Scene]:
+def _overlapping(threshold: float) -> Iterator[Scene]:
     """IoUs on a threshold and around it, under each way of counting pixels and of rounding."""
     width = round(100 * threshold, 6)
     for pixel, hair in (
@@ -76,22 +76,23 @@ def overlapping(threshold: float) -> Iterator[Scene]:
 
 
 def slid(*offsets: float) -> list[Box]:
+    """Equal boxes, moved to the right by these offsets."""
     return [(offset, 0, 100, 20) for offset in offsets]
 
 
-def curve_probes() -> list[Scene]:
+def _curve_probes() -> list[Scene]:
     patterns = "+ +? +?? +-? -+ -++ +-++-+? +++?? +????".split()
     # Recalls on a grid value. A false positive after them shows the step even under a tail.
-    for found, objects in ((3, 10), (6, 10), (7, 20), (13, 20), (14, 20)):
-        patterns += [("+" * found + end).ljust(objects, "?") for end in ("", "-")]
+    for detected, objects in ((3, 10), (6, 10), (7, 20), (13, 20), (14, 20)):
+        patterns += [("+" * detected + end).ljust(objects, "?") for end in ("", "-")]
     return list(map(ranking, patterns))
 
 
-def overlap_probes(thresholds: set[float]) -> list[Scene]:
+def _overlap_probes(thresholds: set[float]) -> list[Scene]:
     lowest, *others = sorted(thresholds)
-    probes = list(overlapping(lowest))
+    probes = list(_overlapping(lowest))
     for threshold in others:
-        probes += list(overlapping(threshold))[:2]
+        probes += list(_overlapping(threshold))[:2]
     for threshold in sorted(thresholds):  # one float64 short of it
         probes.append(scene([(0, 0, 1, 1)], [(0, 0, math.nextafter(threshold, 0), 1)]))
         probes.append(scene([(0, 0, 100, 1)], [(0, 0, math.nextafter(100 * threshold, 0), 1)]))
@@ -112,10 +113,9 @@ def overlap_probes(thresholds: set[float]) -> list[Scene]:
     return probes
 
 
-def matching_probes(lowest: float) -> list[Scene]:
-    reach = round(
-        100 * (1 - lowest) / (1 + lowest)
-    )  # the offset at which IoU falls to the threshold
+def _matching_probes(lowest: float) -> list[Scene]:
+    # The offset at which the IoU falls to the threshold.
+    reach = round(100 * (1 - lowest) / (1 + lowest))
     step = max(1, round(reach * 0.7))
     return [
         scene(slid(0, 4), slid(0, 1)),
@@ -128,17 +128,17 @@ def matching_probes(lowest: float) -> list[Scene]:
     ]
 
 
-def flag_probes(flag: str) -> list[Scene]:
+def _flag_probes(flag: str) -> list[Scene]:
     def flagged(box: Box) -> Object:
         return Object(box)._replace(**{flag: True})  # type: ignore[arg-type]
 
     inside: Box = (110, 110, 20, 20)
     near, far = slid(0, 4)
     return [
-        scene([SQUARE, flagged(REGION)], [SQUARE]),
-        scene([SQUARE, flagged(REGION)], [inside, SQUARE]),
-        scene([SQUARE, flagged(REGION)], [REGION, SQUARE]),
-        scene([SQUARE, flagged(REGION)], [REGION, REGION, SQUARE]),
+        scene([SQUARE, flagged(_REGION)], [SQUARE]),
+        scene([SQUARE, flagged(_REGION)], [inside, SQUARE]),
+        scene([SQUARE, flagged(_REGION)], [_REGION, SQUARE]),
+        scene([SQUARE, flagged(_REGION)], [_REGION, _REGION, SQUARE]),
         scene([far, flagged(near)], [near]),
         scene([flagged(slid(0)[0]), slid(8)[0]], slid(4)),
         scene([slid(8)[0], flagged(slid(0)[0])], slid(4)),
@@ -146,7 +146,7 @@ def flag_probes(flag: str) -> list[Scene]:
 
 
 def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
-    """In an order in which each group can be read given those before it.
+    """Return the groups of probes, in an order in which each depends only on those before it.
 
     Thresholds, score floors and caps are probed at the values that the protocols have.
     """
@@ -161,40 +161,40 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
     other_class = [Object(SQUARE), Object(SQUARE, 2, 2)]
     backwards: Box = (120, 0, -20, 20)
     return {
-        ("backend", "tail"): curve_probes(),
+        ("backend", "tail"): _curve_probes(),
         ("min_score",): [
             scored(score) for floor in floors for score in (floor, round(floor - 1e-4, 9))
         ],
         ("cap", "cap_per"): [
             probe for cap in caps for probe in (buried(cap), buried(cap, 2), buried(cap - 1))
         ]
-        + [crowded(cap + 1 + cap // 50) for cap in caps if cap < 2000],
+        + [_crowded(cap + 1 + cap // 50) for cap in caps if cap < 2000],
         ("empty_classes",): [replace(PERFECT, unused_classes=1)],
         ("rounding",): [
             scene([SQUARE], [Detection(FAR, 0.9901), Detection(SQUARE, 0.9904)]),
             scene(two_images, [Detection(SQUARE, 0.9904, 2), Detection(FAR, 0.9901)]),
             scene([(0, 0, 0.04, 200)], [(0, 0, 0.04, 200)]),
         ],
-        ("pixel", "passes", "arithmetic", "grid"): overlap_probes(thresholds),
-        ("match", "iou_tie"): matching_probes(min(thresholds)),
-        ("crowd",): flag_probes("crowd"),
-        ("difficult",): flag_probes("difficult"),
-        ("ignore",): flag_probes("ignore")[:4],
+        ("pixel", "passes", "arithmetic", "grid"): _overlap_probes(thresholds),
+        ("match", "iou_tie"): _matching_probes(min(thresholds)),
+        ("crowd",): _flag_probes("crowd"),
+        ("difficult",): _flag_probes("difficult"),
+        ("ignore",): _flag_probes("ignore")[:4],
         ("judged",): [
-            scene([SQUARE], [Detection(FAR, 0.999, 2), HIT]),
-            replace(scene(other_class, [Detection(FAR, 0.999, 2), HIT]), federated=True),
+            scene([SQUARE], [Detection(FAR, 0.999, 2), _EXACT]),
+            replace(scene(other_class, [Detection(FAR, 0.999, 2), _EXACT]), federated=True),
             replace(scene([SQUARE], [FAR, SQUARE]), federated=True, partial=True),
         ],
         ("clip",): [scene([(SIDE - 20, 0, 20, 20)], [(SIDE - 20, 0, 200, 20)])],
         ("duplicates",): [
-            scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [HIT]),
-            scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [HIT, later]),
-            scene([Object(SQUARE, polygon_from=corner) for corner in (0, 1)], [HIT]),
+            scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [_EXACT]),
+            scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [_EXACT, later]),
+            scene([Object(SQUARE, polygon_from=corner) for corner in (0, 1)], [_EXACT]),
             scene([SQUARE, SQUARE], [SQUARE, FAR, SQUARE]),
             scene(
                 [Object(SQUARE, polygon_from=corner) for corner in (0, 1)], [SQUARE, FAR, SQUARE]
             ),
-            scene([SQUARE, *[Object(REGION, crowd=True)] * 2], [FAR, REGION, REGION, SQUARE]),
+            scene([SQUARE, *[Object(_REGION, crowd=True)] * 2], [FAR, _REGION, _REGION, SQUARE]),
         ],
         ("degenerate",): [
             scene([SQUARE, backwards], [SQUARE]),
@@ -205,11 +205,11 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
         ],
         ("ids",): [
             scene([Object(SQUARE, id=0)], [SQUARE]),
-            scene([Object(SQUARE, id=1), Object(BESIDE, id=1)], [SQUARE]),
-            scene([Object(SQUARE, id=1), Object(BESIDE, 2, id=1)], [BESIDE]),
-            scene([Object(SQUARE, id=1), Object(BESIDE, 2, id=1)], [SQUARE]),
+            scene([Object(SQUARE, id=1), Object(_BESIDE, id=1)], [SQUARE]),
+            scene([Object(SQUARE, id=1), Object(_BESIDE, 2, id=1)], [_BESIDE]),
+            scene([Object(SQUARE, id=1), Object(_BESIDE, 2, id=1)], [SQUARE]),
             # With a class that stays defined if the copies cost it their image.
-            scene([Object(SQUARE, id=1), Object(BESIDE, id=1), Object(SQUARE, 2, id=2)], [SQUARE]),
+            scene([Object(SQUARE, id=1), Object(_BESIDE, id=1), Object(SQUARE, 2, id=2)], [SQUARE]),
         ],
         ("score_tie",): [
             scene([SQUARE], tied),
@@ -221,6 +221,6 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
 
 
 def all_probes(protocols: Iterable[Protocol] = (Protocol(),)) -> list[Scene]:
-    """The smallest first, but those that turn on the last bit of a coordinate after the plain ones."""
+    """List every probe, small before large, and plain before those that turn on a last bit."""
     scenes = dict.fromkeys(probe for group in probes(protocols).values() for probe in group)
     return sorted(scenes, key=lambda probe: (len(probe) > 5, not probe.is_exact, len(probe)))

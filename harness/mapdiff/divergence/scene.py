@@ -34,6 +34,8 @@ class Gap(NamedTuple):
 
 
 class Object(NamedTuple):
+    """A ground-truth box."""
+
     box: Box
     image: int = 1
     label: int = 1
@@ -45,6 +47,8 @@ class Object(NamedTuple):
 
 
 class Detection(NamedTuple):
+    """A predicted box."""
+
     box: Box
     score: float = 0.9
     image: int = 1
@@ -53,20 +57,20 @@ class Detection(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
-    """Images and classes count from 1, up to the highest that is used."""
+    """Ground truth and detections. Images and classes count from 1, up to the highest in use."""
 
     objects: tuple[Object, ...] = ()
     detections: tuple[Detection, ...] = ()
     unused_classes: int = 0
-    federated: bool = False  # an image vouches only for the classes that it has objects of
-    partial: bool = False  # and does not claim to have all of those annotated
+    federated: bool = False  # an image is verified only for the classes of its objects
+    partial: bool = False  # no image is exhaustively annotated
 
     def __len__(self) -> int:
         return len(self.objects) + len(self.detections)
 
     @property
     def has_counted_object(self) -> bool:
-        """Without one that every tool counts, AP is 0, NaN, -1 or an exception, by accident."""
+        """Whether every tool counts some object. If not, AP is 0, NaN, -1 or an error by accident."""
         return any(
             not (item.crowd or item.difficult or item.ignore) and min(item.box[2:]) > 0
             for item in self.objects
@@ -101,9 +105,9 @@ class Scene:
         images = max((row.image for row in rows), default=1)
         dataset = {
             "info": {},
-            "images": [self.image_record(image) for image in range(1, images + 1)],
+            "images": [self._image_record(image) for image in range(1, images + 1)],
             "categories": [{"id": label, "name": f"c{label}"} for label in range(1, classes + 1)],
-            "annotations": [annotation(item, place) for place, item in enumerate(self.objects, 1)],
+            "annotations": [_annotation(item, place) for place, item in enumerate(self.objects, 1)],
         }
         results = [
             {"image_id": d.image, "category_id": d.label, "bbox": list(d.box), "score": d.score}
@@ -111,7 +115,7 @@ class Scene:
         ]
         return dataset, results
 
-    def image_record(self, image: int) -> Json:
+    def _image_record(self, image: int) -> Json:
         record: Json = {"id": image, "file_name": f"{image}.jpg", "width": SIDE, "height": SIDE}
         if self.federated:
             record["neg_category_ids"] = []
@@ -121,7 +125,7 @@ class Scene:
         return record
 
 
-def annotation(item: Object, place: int) -> Json:
+def _annotation(item: Object, place: int) -> Json:
     width, height = item.box[2:]
     record = {
         "id": place if item.id is None else item.id,

@@ -11,69 +11,69 @@ from typing import Any
 
 from mapdiff.divergence.scene import Detection, Object, Scene, moved
 
-MOST_TIDIED = 24  # boxes; in a larger scene they are too many to read one by one anyway
+_MOST_TIDIED = 24  # boxes; in a larger scene they are too many to read one by one anyway
 
 
 def shrink(scene: Scene, holds: Callable[[Scene], bool], seconds: float) -> Scene:
+    """Take simpler scenes for as long as `holds` is true of one and there is time."""
     deadline = time.monotonic() + seconds
     tried = {scene}
     while True:
-        for candidate in simpler(scene):
+        for candidate in _simpler(scene):
             if time.monotonic() > deadline:
                 return scene
             if candidate not in tried:
                 tried.add(candidate)
-                if is_no_odder(candidate, scene) and holds(candidate):
+                if _adds_nothing(candidate, scene) and holds(candidate):
                     scene = candidate
                     break
         else:
             return scene
 
 
-def is_no_odder(candidate: Scene, scene: Scene) -> bool:
+def _adds_nothing(candidate: Scene, scene: Scene) -> bool:
     """Rounding must not bring in ties or duplicates, which would blur what the scene shows."""
 
     def repeats(of: Scene) -> int:
-        return len(of.objects) - len({item[:3] for item in of.objects})
+        return len(of.objects) - len({(item.box, item.image, item.label) for item in of.objects})
 
     return candidate.features <= scene.features and repeats(candidate) <= repeats(scene)
 
 
-def simpler(scene: Scene) -> Iterator[Scene]:
+def _simpler(scene: Scene) -> Iterator[Scene]:
+    """Yield scenes that are one step simpler: first with boxes removed, then with plainer values."""
     for name in ("objects", "detections"):
         rows = getattr(scene, name)
         length = len(rows)
         while length:
             starts = range(0, len(rows), length)
-            for start in starts if len(starts) <= MOST_TIDIED else (starts[0], starts[-1]):
+            for start in starts if len(starts) <= _MOST_TIDIED else (starts[0], starts[-1]):
                 yield replace(scene, **{name: rows[:start] + rows[start + length :]})
             length //= 2
     yield from (replace(scene, federated=False), replace(scene, partial=False))
     yield replace(scene, unused_classes=0)
-    if len(scene) > MOST_TIDIED:
+    if len(scene) > _MOST_TIDIED:
         return
     for item in scene.objects:
-        for found in scene.detections:
+        for detection in scene.detections:
             objects = tuple(other for other in scene.objects if other is not item)
-            detections = tuple(other for other in scene.detections if other is not found)
+            detections = tuple(other for other in scene.detections if other is not detection)
             yield replace(scene, objects=objects, detections=detections)
-    yield from together(scene)
+    yield from _together(scene)
     for name in ("objects", "detections"):
         rows = getattr(scene, name)
         for index, row in enumerate(rows):
-            for plainer in plainer_rows(row):
+            for plainer in _plainer_rows(row):
                 changed: Any = (*rows[:index], plainer, *rows[index + 1 :])
                 yield replace(scene, **{name: changed})
 
 
-def together(scene: Scene) -> Iterator[Scene]:
+def _together(scene: Scene) -> Iterator[Scene]:
     """Changes that only keep a match if they are made to every box."""
 
     def each(change: Callable[[Any], Any]) -> Scene:
-        objects, detections = (
-            tuple(map(change, scene.objects)),
-            tuple(map(change, scene.detections)),
-        )
+        objects = tuple(map(change, scene.objects))
+        detections = tuple(map(change, scene.detections))
         return replace(scene, objects=objects, detections=detections)
 
     rows: list[Object | Detection] = [*scene.objects, *scene.detections]
@@ -86,7 +86,7 @@ def together(scene: Scene) -> Iterator[Scene]:
         yield each(lambda row: row._replace(box=moved(row.box, -left, -up)))  # noqa: B023
 
 
-def plainer_rows(row: Object | Detection) -> Iterator[Any]:
+def _plainer_rows(row: Object | Detection) -> Iterator[Any]:
     for name, default in row._field_defaults.items():
         if name != "score":
             yield row._replace(**{name: default})

@@ -10,17 +10,35 @@ Json = dict[str, Any]
 
 
 def to_coco(data: Dataset) -> tuple[Json, list[Json]]:
-    """A clean COCO data set and results. Images and classes keep their ids, if those are numbers."""
-    return written(data, np.array(data.images.ids, object), np.array(data.class_ids, object), False)
+    """Convert a Dataset to what pycocotools and other tools take.
+
+    Args:
+        data: Ground truth and detections, from `mapdiff.load`.
+
+    Returns:
+        A COCO data set and a list of results, ready for `json.dump`. Images and classes keep their
+        ids if those are numbers. Annotations are numbered afresh, from 1.
+
+    Example:
+        >>> dataset, results = to_coco(mapdiff.load(*mapdiff.demo_files()))
+        >>> sorted(results[0])
+        ['bbox', 'category_id', 'image_id', 'score']
+    """
+    image_id, class_id = np.array(data.images.ids, object), np.array(data.class_ids, object)
+    return _as_coco(data, image_id, class_id, source_ids=False)
 
 
 def for_a_tool(data: Dataset, source_ids: bool) -> tuple[Json, list[Json]]:
-    """Ids count from 1. With `source_ids`, they keep the source's order, zeros and repeats."""
+    """Convert a Dataset for a real tool, with images and classes numbered from 1.
+
+    With `source_ids`, images keep the order of their own ids, and annotations keep their own ids,
+    zeros and repeats included.
+    """
     image_id = (data.images.id_rank if source_ids else np.arange(len(data.images))) + 1
-    return written(data, image_id, np.arange(len(data.classes)) + 1, source_ids)
+    return _as_coco(data, image_id, np.arange(len(data.classes)) + 1, source_ids)
 
 
-def written(
+def _as_coco(
     data: Dataset, image_id: Any, class_id: Any, source_ids: bool
 ) -> tuple[Json, list[Json]]:
     objects = data.objects[np.argsort(data.objects.position)]
@@ -30,7 +48,7 @@ def written(
         "ignore": objects.ignore,
         "mapdiff_outline": objects.outline,
     }
-    annotations = records(
+    annotations = _records(
         id=objects.id if source_ids else np.arange(len(objects)) + 1,
         image_id=image_id[objects.image],
         category_id=class_id[objects.label],
@@ -39,7 +57,7 @@ def written(
         iscrowd=objects.crowd.astype(int),
         **{name: column.astype(int) for name, column in optional.items() if column.any()},
     )
-    results = records(
+    results = _records(
         image_id=image_id[detections.image],
         category_id=class_id[detections.label],
         bbox=detections.boxes.xywh(),
@@ -53,17 +71,22 @@ def written(
             a | b for a, b in zip(results, detections.shapes.records(coded=True), strict=True)
         ]
         # pycocotools takes a detection's area from its box, if it has one.
-        for result in results if (detections.area != detections.boxes.area).any() else ():
-            del result["bbox"]
-        for record in (record for record in annotations if "num_keypoints" in record):
-            record["num_keypoints"] = 0 if record.get("ignore") else record["num_keypoints"] or 1
+        if (detections.area != detections.boxes.area).any():
+            for result in results:
+                del result["bbox"]
+        # It ignores a person with no keypoints, and no other.
+        for record in annotations:
+            if "num_keypoints" in record:
+                record["num_keypoints"] = (
+                    0 if record.get("ignore") else record["num_keypoints"] or 1
+                )
     categories = [
         {"id": index, "name": name, **({"frequency": frequency} if frequency else {})}
         for index, name, frequency in zip(
             class_id.tolist(), data.classes, data.federation.frequency, strict=True
         )
     ]
-    images = image_records(data, image_id.tolist(), class_id.tolist())
+    images = _image_records(data, image_id.tolist(), class_id.tolist())
     return {
         "info": info,
         "images": images,
@@ -72,12 +95,12 @@ def written(
     }, results
 
 
-def records(**columns: Any) -> list[Json]:
+def _records(**columns: Any) -> list[Json]:
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def image_records(data: Dataset, ids: list[int], class_ids: list[int]) -> list[Json]:
+def _image_records(data: Dataset, ids: list[int], class_ids: list[int]) -> list[Json]:
     images: list[Json] = []
     for index, name in enumerate(data.images.names):
         images.append({"id": ids[index], "file_name": name})

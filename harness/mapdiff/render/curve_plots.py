@@ -1,14 +1,18 @@
 """A precision/recall curve, with the area that a backend takes under it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.axes import Axes
 
 from mapdiff.data.arrays import Floats
 from mapdiff.metrics.backends import coco101, voc11
 from mapdiff.metrics.curves import Curve
 from mapdiff.protocols.protocol import Protocol
 
-LEVELS = {"coco101": coco101.LEVELS, "coco101-f32": coco101.LEVELS, "voc11": voc11.LEVELS}
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LEVELS = {"coco101": coco101.LEVELS, "coco101-f32": coco101.LEVELS, "voc11": voc11.LEVELS}
 
 
 def outline(curve: Curve, protocol: Protocol) -> tuple[Floats, Floats]:
@@ -21,7 +25,7 @@ def outline(curve: Curve, protocol: Protocol) -> tuple[Floats, Floats]:
     end = {"drop": recall[-1], "short": recall[-1] + 0.01, "ramp": 1.0}[protocol.tail]
     if protocol.backend == "sklearn":
         recall, end = recall / recall[-1], 1.0
-    if (levels := LEVELS.get(protocol.backend)) is not None:
+    if (levels := _LEVELS.get(protocol.backend)) is not None:
         recall = np.searchsorted(levels, recall, "right") / len(levels)
         end = max(end, recall[-1]) if protocol.tail != "drop" else recall[-1]
     xs = np.repeat(np.append(0, recall), 2)[1:]
@@ -29,7 +33,7 @@ def outline(curve: Curve, protocol: Protocol) -> tuple[Floats, Floats]:
 
 
 def draw_area(
-    axes: Axes, curve: Curve, protocol: Protocol, colour: str, label: str, dashed: bool = False
+    axes: "Axes", curve: Curve, protocol: Protocol, colour: str, label: str, dashed: bool = False
 ) -> None:
     xs, ys = outline(curve, protocol)
     axes.fill_between(xs, ys, color=colour, alpha=0.14, linewidth=0)

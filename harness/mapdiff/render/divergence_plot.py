@@ -20,8 +20,8 @@ from mapdiff.transitional import threshold_of
 if TYPE_CHECKING:
     from mapdiff.divergence.divergence import Divergence
 
-MOST_IMAGES = 2
-MOST_LABELS = 8
+_MOST_IMAGES = 2
+_MOST_LABELS = 8
 
 
 def plot_divergence(case: "Divergence", names: tuple[str, str] | None = None) -> Plot:
@@ -31,18 +31,18 @@ def plot_divergence(case: "Divergence", names: tuple[str, str] | None = None) ->
         axes.axis("off")
         return figure
     images = sorted({row.image for row in case.scene.objects + case.scene.detections})
-    shown = images[:MOST_IMAGES]
+    shown = images[:_MOST_IMAGES]
     figure, panels = new_plot(4 + 3.4 * len(shown), 3.5, len(shown) + 1)
     for axes, image in zip(panels, shown, strict=False):
-        draw_boxes(axes, case.scene, image)
+        _draw_boxes(axes, case.scene, image)
         axes.set_title(
             f"image {image} of {len(images)}" if len(images) > 1 else "the scene", loc="left"
         )
-    draw_curves(panels[-1], case, names or (case.a.name, case.b.name))
+    _draw_curves(panels[-1], case, names or (case.a.name, case.b.name))
     return figure
 
 
-def draw_boxes(axes: Axes, scene: Scene, image: int) -> None:
+def _draw_boxes(axes: Axes, scene: Scene, image: int) -> None:
     several = len({row.label for row in scene.objects + scene.detections}) > 1
     for rows, colour, is_object in ((scene.objects, GREEN, True), (scene.detections, RED, False)):
         stacks: dict[tuple[float, ...], list[Object | Detection]] = defaultdict(list)
@@ -53,11 +53,11 @@ def draw_boxes(axes: Axes, scene: Scene, image: int) -> None:
         for (x, y, width, height), stack in stacks.items():
             face, line = ((colour, 0.16), "-") if is_object else ("none", "--")
             axes.add_patch(Rectangle((x, y), width, height, fc=face, ec=colour, ls=line, lw=1.6))
-            if len(stacks) <= MOST_LABELS:
+            if len(stacks) <= _MOST_LABELS:
                 step = 3 + 11 * (levels[y] % 3)
                 levels[y] += 1
                 axes.annotate(
-                    caption(stack, several),
+                    _caption(stack, several),
                     (min(x, x + width), min(y, y + height) if is_object else max(y, y + height)),
                     (0, step if is_object else -step),
                     textcoords="offset points",
@@ -76,17 +76,17 @@ def draw_boxes(axes: Axes, scene: Scene, image: int) -> None:
     axes.tick_params(labelsize=8)
 
 
-def caption(stack: list[Object | Detection], with_class: bool) -> str:
+def _caption(stack: list[Object | Detection], with_class: bool) -> str:
     words = [
         f"{row.score:.5g}" if isinstance(row, Detection) else remarks(row) or "object"
         for row in stack
     ]
     text = ", ".join(words) if len(stack) < 4 else f"{len(stack)}×"
-    return text + f" (class {stack[0].label})" * with_class
+    return f"{text} (class {stack[0].label})" if with_class else text
 
 
-def draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
-    """Of the class and the threshold at which the sides are farthest apart."""
+def _draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
+    """Draw both curves, for the class and the threshold at which the sides are farthest apart."""
     assert case.scene and case.gap
     evaluation = Evaluation(load(*case.scene.to_coco(), as_is=True))
     classes = len(evaluation.data.classes)
@@ -102,7 +102,7 @@ def draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
     place = int(np.argmax(np.abs(ap[0] - ap[-1]) + has_objects)) if places else None
 
     for protocol, name, value, colour in zip(
-        protocols, names, case.gap[2:], (BLUE, ORANGE), strict=True
+        protocols, names, (case.gap.a, case.gap.b), (BLUE, ORANGE), strict=True
     ):
         shown = "undefined" if value is None else f"{value:.4f}"
         label = f"{as_text(name, 30)}: {case.gap.metric} {shown}"
@@ -120,6 +120,7 @@ def draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
         else:
             axes.plot([], [], " ", label=f"{label} (curve unknown)")
     if place is not None:
-        which = f", class {places[place][1] + 1}" * (classes > 1)
-        axes.set_title(f"at IoU {places[place][0]}{which}", loc="left")
+        threshold, class_index = places[place]
+        which = f", class {class_index + 1}" if classes > 1 else ""
+        axes.set_title(f"at IoU {threshold}{which}", loc="left")
     axes.figure.legend(loc="outside lower right", frameon=False, fontsize=9)

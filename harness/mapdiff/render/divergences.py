@@ -7,65 +7,65 @@ from mapdiff.divergence.divergence import Divergence
 from mapdiff.divergence.fingerprint import OPEN, Fingerprint
 from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.protocols.signature import spell
-from mapdiff.render.document import Document, Items, Table, Text
+from mapdiff.render.document import Cell, Document, Items, Table, Text
 from mapdiff.render.scenes import scene_table
 from mapdiff.transitional import SHAPE_MEASURES
 
 
 def divergence_document(divergence: Divergence) -> Document:
-    raised = [
-        Text(f"Left out: {counted(count, 'scene')}. {failure}")
-        for failure, count in Counter(divergence.failures).most_common(3)
-    ]
-    sides = f"{divergence.a.name} and {divergence.b.name}"
-    if not divergence.scene or not divergence.gap:
-        scenes = counted(divergence.scenes, "scene")
-        return [
-            Text(f"Differences between {sides}: none found in {scenes} (seed {divergence.seed})."),
-            *raised,
+    if not divergence.scene:
+        sides = f"{divergence.a.name} and {divergence.b.name}"
+        searched = f"{counted(divergence.scenes, 'scene')} (seed {divergence.seed})"
+        left_out = [
+            Text(f"Left out: {counted(count, 'scene')}. {failure}")
+            for failure, count in Counter(divergence.failures).most_common(3)
         ]
-    if divergence.gap.a is None and divergence.gap.b is None:
-        return [
-            Text(f"There is no answer on this scene. {divergence.failures[-1]}"),
-            *scene_table(divergence.scene),
-        ]
-    # Four decimals would hide a small gap.
-    shown = [
-        v if v is None or divergence.gap.size > 1e-3 else f"{v:.12f}" for v in divergence.gap[2:]
-    ]
-    values = [
-        [side.name, value] for side, value in zip((divergence.a, divergence.b), shown, strict=True)
-    ]
+        return [Text(f"Differences between {sides}: none found in {searched}."), *left_out]
+    if divergence.gap and divergence.gap.a is None and divergence.gap.b is None:
+        failure = Text(f"There is no answer on this scene. {divergence.failures[-1]}")
+        return [failure, *scene_table(divergence.scene)]
     causes = [
         (name, f"{of_a} against {of_b}. {CONVENTIONS[name].metadata['about']}")
         for name, of_a, of_b in divergence.causes
     ]
     if not causes:
         causes = [("", "No single convention accounts for this. It may be a bug.")]
+    return [*_disagreement(divergence), Items("Responsible", causes)]
+
+
+def _disagreement(divergence: Divergence) -> Document:
+    """Both values, and the scene that gives them."""
+    a, b, scene, gap = divergence.a, divergence.b, divergence.scene, divergence.gap
+    assert scene and gap
+    # Four decimals would hide a small gap.
+    rows: list[list[Cell]] = [
+        [side.name, value if value is None or gap.size > 1e-3 else f"{value:.12f}"]
+        for side, value in ((a, gap.a), (b, gap.b))
+    ]
     return [
-        Text(f"{sides} disagree on a scene of {counted(len(divergence.scene), 'box')}."),
-        Table(["evaluator", divergence.gap.metric], values),
-        *scene_table(divergence.scene),
-        Items("Responsible", causes),
+        Text(f"{a.name} and {b.name} disagree on a scene of {counted(len(scene), 'box')}."),
+        Table(["evaluator", gap.metric], rows),
+        *scene_table(scene),
     ]
 
 
 def fingerprint_table(fingerprint: Fingerprint) -> Table:
-    rows = [
-        [name, ours, theirs if theirs != ours else ""]
-        for name in CONVENTIONS
-        if name not in ("extras", "class_iou", *SHAPE_MEASURES)
-        for ours, theirs in [
-            (spell(fingerprint.protocol, name), spell(fingerprint.nearest.protocol, name))
-        ]
-    ]
-    table = Table(["convention", "found", f"in {fingerprint.nearest.name}"], rows)
-    return table if fingerprint.differences else Table(table.columns[:2], [row[:2] for row in rows])
+    """Each convention's value, and the nearest preset's where that differs."""
+    names = [name for name in CONVENTIONS if name not in ("extras", "class_iou", *SHAPE_MEASURES)]
+    values = {name: spell(fingerprint.protocol, name) for name in names}
+    if not fingerprint.differences:
+        return Table(["convention", "found"], [[name, value] for name, value in values.items()])
+    rows: list[list[Cell]] = []
+    for name, value in values.items():
+        in_preset = spell(fingerprint.nearest.protocol, name)
+        rows.append([name, value, in_preset if in_preset != value else ""])
+    return Table(["convention", "found", f"in {fingerprint.nearest.name}"], rows)
 
 
 def fingerprint_document(fingerprint: Fingerprint) -> Document:
     like = ",".join([fingerprint.nearest.name, *fingerprint.differences])
-    verdict = f"{fingerprint.name} behaves as {like}, confirmed on {counted(fingerprint.scenes, 'random scene')}."
+    scenes = counted(fingerprint.scenes, "random scene")
+    verdict = f"{fingerprint.name} behaves as {like}, confirmed on {scenes}."
     if fingerprint.counterexample:
         verdict = (
             f"No protocol reproduces {fingerprint.name}, which probably has a bug. Nearest: {like}."
@@ -79,5 +79,5 @@ def fingerprint_document(fingerprint: Fingerprint) -> Document:
             literal=True,
         ),
         Items("Not reproduced", [(name, OPEN[name]) for name in fingerprint.open]),
-        *(fingerprint.counterexample.document()[:-1] if fingerprint.counterexample else []),
+        *(_disagreement(fingerprint.counterexample) if fingerprint.counterexample else []),
     ]

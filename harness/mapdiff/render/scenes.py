@@ -1,48 +1,55 @@
 """A scene as a table."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from mapdiff.data.messages import counted
+from mapdiff.divergence.scene import Detection, Object, Scene
 from mapdiff.render.document import Cell, Document, Table, Text
 
-if TYPE_CHECKING:
-    from mapdiff.divergence.scene import Detection, Object, Scene
-
-MOST_ROWS = 8  # of one kind
+_MOST_ROWS = 8  # of one kind
+_MOST_SCORES = 3  # in one row
 
 
-def remarks(item: "Object") -> str:
+def remarks(item: Object) -> str:
+    """Say what is unusual about an object: its flags, its id and its outline."""
     words = [flag for flag in ("crowd", "difficult", "ignore") if getattr(item, flag)]
-    words += [f"id {item.id}"] * (item.id is not None)
-    words += [f"polygon {item.polygon_from}"] * (item.polygon_from is not None)
+    if item.id is not None:
+        words.append(f"id {item.id}")
+    if item.polygon_from is not None:
+        words.append(f"polygon {item.polygon_from}")
     return ", ".join(words)
 
 
-def scene_table(scene: "Scene") -> Document:
-    def row(kind: str, item: "Object | Detection", note: str) -> list[Cell]:
-        return [
-            kind,
-            item.image,
-            item.label,
-            " ".join(str(value).removesuffix(".0") for value in item.box),
-            note,
-        ]
+def scene_table(scene: Scene) -> Document:
+    objects = [_row("object", item, remarks(item)) for item in scene.objects]
+    same_place = groupby(scene.detections, lambda own: (own.box, own.image, own.label))
+    detections = [_row_of_detections(list(same)) for _, same in same_place]
+    columns = ["box", "image", "class", "x y width height", "note"]
+    document: Document = [Table(columns, _shortened(objects) + _shortened(detections))]
+    if scene.unused_classes:
+        document.append(Text("One more class is declared, and used nowhere."))
+    if scene.federated:
+        document.append(Text("Each image is verified only for the classes of its objects."))
+    if scene.partial:
+        document.append(Text("No image is exhaustively annotated."))
+    return document
 
-    objects = [row("object", item, remarks(item)) for item in scene.objects]
-    detections = []
-    for _, same in groupby(scene.detections, lambda d: (d.box, d.image, d.label)):
-        first, *rest = same
-        scores = ", ".join(f"{d.score:.12g}" for d in [first, *rest][:3]) + ", ..." * (
-            len(rest) > 2
-        )
-        kind = counted(len(rest) + 1, "detection") if rest else "detection"
-        detections.append(row(kind, first, f"score {scores}"))
-    rows: list[list[Cell]] = []
-    for part in (objects, detections):
-        more = len(part) - MOST_ROWS + 1
-        rows += part if more < 2 else [*part[: MOST_ROWS - 1], [f"and {more} more", "", "", "", ""]]
-    notes = ["One more class is declared, and used nowhere."] * bool(scene.unused_classes)
-    notes += ["Each image is verified only for the classes of its objects."] * bool(scene.federated)
-    notes += ["No image is exhaustively annotated."] * bool(scene.partial)
-    return [Table(["box", "image", "class", "x y width height", "note"], rows), *map(Text, notes)]
+
+def _row(kind: str, item: Object | Detection, note: str) -> list[Cell]:
+    box = " ".join(str(value).removesuffix(".0") for value in item.box)
+    return [kind, item.image, item.label, box, note]
+
+
+def _row_of_detections(same: list[Detection]) -> list[Cell]:
+    scores = [f"{detection.score:.12g}" for detection in same[:_MOST_SCORES]]
+    if len(same) > _MOST_SCORES:
+        scores.append("...")
+    kind = counted(len(same), "detection") if len(same) > 1 else "detection"
+    return _row(kind, same[0], f"score {', '.join(scores)}")
+
+
+def _shortened(rows: list[list[Cell]]) -> list[list[Cell]]:
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    shown = rows[: _MOST_ROWS - 1]
+    return [*shown, [f"and {len(rows) - len(shown)} more", "", "", "", ""]]

@@ -51,7 +51,7 @@ def assert_same_boxes(prediction, theirs):
 def test_a_model_is_run_as_its_own_val_runs_it(workshop, weights, export, layout, nms):
     file = workshop.export(weights, "model", **export) if export else weights
     theirs, metrics = validated_boxes(workshop, file)
-    prediction = mapdiff.predict(file, workshop.data, images=workshop.folder / "images/val")
+    prediction = mapdiff.predict(file, workshop.data)
     settings = prediction.settings
     assert (settings.input_size, settings.layout, settings.nms) == ((64, 64), layout, nms)
     assert_same_boxes(prediction, theirs)
@@ -66,10 +66,7 @@ def test_rt_detrs_centres_are_not_read_as_corners(workshop):
     export = workshop.export(saved, "detr")
     theirs, _ = validated_boxes(workshop, export)
     for file, side in ((saved, 64), (export, None)):  # untrained weights record no size
-        images = workshop.folder / "images/val"
-        prediction = mapdiff.predict(
-            file, workshop.data, images=images, input_size=side, as_is=True
-        )
+        prediction = mapdiff.predict(file, workshop.data, input_size=side, as_is=True)
         assert (prediction.settings.stretch, prediction.settings.nms) == (True, None)
         assert_same_boxes(prediction, theirs)
 
@@ -77,9 +74,7 @@ def test_rt_detrs_centres_are_not_read_as_corners(workshop):
 def test_a_model_for_another_task_is_refused(workshop, run):
     saved = workshop.saved(workshop.untrained("turned", "OBB", [1], task="obb"), "turned")
     for file in (saved, workshop.export(saved, "turned")):
-        output = run(
-            "predict", file, workshop.data, "--images", workshop.folder / "images/val", code=2
-        )
+        output = run("predict", file, workshop.data, code=2)
         assert "for the task obb" in output
 
 
@@ -96,12 +91,11 @@ def test_a_one_channel_export_is_given_grey_images(workshop):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(workshop.common, "data", data)
         theirs, _ = validated_boxes(workshop, export)
-    images = workshop.folder / "images/val"
-    assert_same_boxes(mapdiff.predict(export, workshop.data, images=images, as_is=True), theirs)
+    assert_same_boxes(mapdiff.predict(export, workshop.data, as_is=True), theirs)
 
 
 def test_the_command_prints_its_settings_and_keeps_the_users_files(workshop, weights, run, write):
-    command = ["predict", weights, workshop.data, "--images", workshop.folder / "images/val"]
+    command = ["predict", weights, workshop.data]
     command += ["-p", "coco", "--out", "dt.json"]
     assert "Run as: 64x64 letterboxed, YOLOv8's columns" in run(*command)
     output = run(*command, "--nms", "0.5", "--json")

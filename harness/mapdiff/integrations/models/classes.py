@@ -17,8 +17,13 @@ class ClassMap(NamedTuple):
     by: str  # how they were joined, for the printed settings
 
 
+def keeps_model_numbers(how: str | None) -> bool:
+    """Whether this value of --classes says what the model's numbers mean, and so needs them."""
+    return how not in (None, "names", "anycase")
+
+
 def map_classes(
-    stated: list[str] | None, declared: list[str] | None, truth: Annotations, pairs: str | None
+    stated: list[str] | None, declared: list[str] | None, truth: Annotations, how: str | None
 ) -> ClassMap:
     """Join by name where both sides have names, and otherwise by position.
 
@@ -26,13 +31,11 @@ def map_classes(
         stated: The names from --class-names.
         declared: The names in the model's file.
         truth: The ground truth.
-        pairs: The value of --classes. With it, the model's own numbers are kept for it to map.
+        how: The value of --classes.
     """
     names = stated or declared or [str(index) for index in range(len(truth.classes))]
-    if pairs:
-        return ClassMap(
-            names, [Category(index) for index in range(len(names))], f"--classes {pairs}"
-        )
+    if keeps_model_numbers(how):
+        return ClassMap(names, [Category(index) for index in range(len(names))], f"--classes {how}")
     truth_names = [category.name for category in truth.classes]
     labels, by = find_names(names, truth_names, CLASS_SPELLINGS), "name"
     is_named = not _are_placeholders(names) and not _are_placeholders(truth_names)

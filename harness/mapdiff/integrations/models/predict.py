@@ -12,17 +12,20 @@ import numpy as np
 from mapdiff.analysis.sweep import CONFIDENCES, Sweep, sweep_over
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
+from mapdiff.integrations.models.classes import keeps_model_numbers
 from mapdiff.integrations.models.decode import MIN_SCORE
 from mapdiff.integrations.models.detect import Model, detect
 from mapdiff.integrations.models.settings import Anchors, ModelOptions, Settings, SizeLike
 from mapdiff.integrations.models.sources import Stopwatch
 from mapdiff.io.annotations import Annotations
-from mapdiff.io.metadata.image_sizes import with_sizes
+from mapdiff.io.joining import join
+from mapdiff.io.metadata.image_sizes import stated_sizes, with_sizes
 from mapdiff.io.names import title
 from mapdiff.io.options import Options, PathName
 from mapdiff.io.parsing.image_files import image_files, measure
+from mapdiff.io.sides import read_labels
 from mapdiff.io.writing import write_file
-from mapdiff.loading import join, read_labels_for
+from mapdiff.loading import checked
 from mapdiff.protocols import Spec
 
 STAGES = ("load", "forward", "decode", "NMS", "evaluate")
@@ -50,11 +53,12 @@ class Prediction:
 
     @cached_property
     def data(self) -> Dataset:
-        # The detections carry the ground truth's own ids and names, unless --classes maps them.
-        options = replace(self._options, class_names=None)
-        if not options.classes and all(own.id is not None for own in self.truth.classes):
-            options = replace(options, classes="ids")
-        return join(self.truth, self.detections, options).data
+        options = self._options
+        if not keeps_model_numbers(options.classes):
+            # The detections already carry the ground truth's own names and ids.
+            by = "names" if all(category.name for category in self.truth.classes) else "ids"
+            options = replace(options, class_names=None, classes=options.classes or by)
+        return checked(join(self.truth, self.detections, options))
 
     def save(self, file: PathName) -> None:
         """Write the detections as COCO results.
@@ -192,7 +196,7 @@ def _labels_with_sizes(
     ground_truth: object, folder: PathName | None, reading: Options
 ) -> Annotations:
     """Read the labels, and measure the images in `folder` if the labels lack their sizes."""
-    truth = read_labels_for(None, ground_truth, reading)
+    truth = with_sizes(read_labels(ground_truth, reading), stated_sizes(reading), "--image-sizes")
     if not folder or not any(np.isinf(image.width) for image in truth.images):
         return truth
     paths = image_files([title(image) for image in truth.images], Path(folder))

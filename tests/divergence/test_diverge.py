@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 import mapdiff
-from mapdiff.divergence.blame import neighbours
+from mapdiff.divergence.conventions import neighbours
 from mapdiff.divergence.evaluators import of_protocol
 from mapdiff.divergence.observation import observe
 from mapdiff.divergence.probes import all_probes

@@ -4,7 +4,7 @@ import random
 import pytest
 
 import mapdiff
-from mapdiff.divergence.blame import values_of
+from mapdiff.divergence.conventions import values_of
 from mapdiff.protocols.presets import TEN
 from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 from mapdiff.protocols.values import Cap

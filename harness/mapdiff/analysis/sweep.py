@@ -9,10 +9,10 @@ from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.data.reading import Reading
 from mapdiff.evaluation import Evaluation
+from mapdiff.metrics.catalogue import headline_of
 from mapdiff.progress import track
 from mapdiff.protocols import Named, Spec, resolve_all
 from mapdiff.protocols.signature import signature
-from mapdiff.transitional import headline, headline_value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ class Sweep(Shown):
         return [
             {
                 "protocol": named.name,
-                "metric": headline(named.protocol),
+                "metric": headline_of(named.protocol).name,
                 "nms": iou,
                 "confidence": confidence,
                 "value": value,
@@ -72,15 +72,11 @@ def sweep_over(
 ) -> Sweep:
     """Score the detections of each NMS threshold from each confidence up."""
     first = next(iter(datasets.values()))
-    rows, confidences = resolve_all(protocols, first.geometry), sorted(confidences)
+    rows, confidences = resolve_all(protocols, first), sorted(confidences)
     values: list[list[list[float | None]]] = [[] for _ in rows]
     for data in track(list(datasets.values()), "Sweeping"):
         evaluation = Evaluation(data)
         for grid, named in zip(values, rows, strict=True):
-            grid.append(
-                [
-                    headline_value(evaluation, replace(named.protocol, min_score=confidence))
-                    for confidence in confidences
-                ]
-            )
+            floored = [replace(named.protocol, min_score=confidence) for confidence in confidences]
+            grid.append([evaluation.measure(protocol).value for protocol in floored])
     return Sweep(rows, list(datasets), confidences, values, first.findings, first.reading)

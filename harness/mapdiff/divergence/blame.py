@@ -1,24 +1,14 @@
 """Which conventions account for a disagreement on a scene."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from mapdiff.divergence.conventions import neighbours
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.observation import Observation, observe
 from mapdiff.divergence.probes import all_probes
 from mapdiff.divergence.scene import Gap, Scene
-from mapdiff.metrics.backends import BUILT_IN
-from mapdiff.protocols.protocol import CONVENTIONS, Protocol
-from mapdiff.protocols.signature import choices, differences, spell
-from mapdiff.protocols.values import Cap
-from mapdiff.transitional import SHAPE_MEASURES
-
-_USUAL_VALUES: dict[str, list[Any]] = {
-    "backend": list(BUILT_IN),
-    "cap": [None, Cap(100), Cap(300), Cap(300, grows=True)],
-    "min_score": [None],
-}
+from mapdiff.protocols.signature import differences, spell
 
 
 class Cause(NamedTuple):
@@ -27,18 +17,6 @@ class Cause(NamedTuple):
     convention: str
     a: str
     b: str
-
-
-def values_of(name: str) -> list[Any]:
-    """The values of a convention that a scene, which has only boxes, can tell apart."""
-    return [] if name in SHAPE_MEASURES else list(choices(name) or _USUAL_VALUES.get(name, []))
-
-
-def neighbours(protocol: Protocol) -> Iterator[Protocol]:
-    """Every protocol that differs in one convention."""
-    for name in CONVENTIONS:
-        others = (value for value in values_of(name) if value != getattr(protocol, name))
-        yield from (replace(protocol, **{name: value}) for value in others)
 
 
 def responsible(a: Evaluator, b: Evaluator, scene: Scene, gap: Gap) -> list[Cause]:

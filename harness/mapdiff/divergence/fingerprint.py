@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.messages import InputError
-from mapdiff.divergence.blame import neighbours
+from mapdiff.divergence.conventions import neighbours
 from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
 from mapdiff.divergence.divergence import Divergence
 from mapdiff.divergence.evaluators import Evaluator, Side, evaluator, of_protocol
@@ -19,7 +19,7 @@ from mapdiff.divergence.fit import (
     measure_limits,
     misses,
 )
-from mapdiff.divergence.observation import Observation, is_plain_ap, observe
+from mapdiff.divergence.observation import Observation, is_plain_ap, observe, threshold_of
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.divergence.search import Stop, explore
 from mapdiff.divergence.shrink import shrink
@@ -27,7 +27,6 @@ from mapdiff.protocols import Named, all_presets
 from mapdiff.protocols.presets import TEN
 from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 from mapdiff.protocols.signature import differences, overrides, signature, spell
-from mapdiff.transitional import headline, threshold_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -213,7 +212,7 @@ def _nearest_preset(protocol: Protocol, seen: list[Observation]) -> tuple[Protoc
 
     def distance(named: Named) -> tuple[int, bool]:
         if allows(named.protocol):
-            return -1, headline(named.protocol) != headline(protocol)
+            return -1, named.protocol.iou != protocol.iou
         names = differences(protocol, named.protocol)
         return sum(not allows(toward(named.protocol, name)) for name in names), False
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from mapdiff.divergence.blame import neighbours, values_of
+from mapdiff.divergence.conventions import neighbours, values_of
 from mapdiff.divergence.observation import Observation
 from mapdiff.divergence.probes import buried, probes, scored
 from mapdiff.divergence.scene import Scene
@@ -55,9 +55,9 @@ def measure_limits(observe: Observe, protocol: Protocol) -> Protocol:
 def _options(name: str, protocol: Protocol) -> list[object]:
     """List a convention's values, the present one first so that it stays if nothing speaks against it."""
     present = getattr(protocol, name)
-    others = values_of(name) if name not in ("cap", "min_score") else []
+    others = values_of(name) if name not in ("cap", "min_score") else ()
     if name == "cap" and present:
-        others = [Cap(present.limit), Cap(present.limit, grows=True)]
+        others = (Cap(present.limit), Cap(present.limit, grows=True))
     return list(dict.fromkeys([present, *others]))
 
 

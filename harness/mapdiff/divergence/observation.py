@@ -1,20 +1,20 @@
 """What a black box gave on a scene, and whether a protocol gives the same."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from mapdiff.analysis.evaluate import Metrics, score
+from mapdiff.analysis.evaluate import Metrics
 from mapdiff.divergence.evaluators import Evaluator
 from mapdiff.divergence.scene import Scene
 from mapdiff.evaluation import Evaluation
 from mapdiff.loading import load
 from mapdiff.matching.overlaps import overlaps
-from mapdiff.protocols import Named
+from mapdiff.metrics.catalogue import metrics_of
+from mapdiff.metrics.names import read_name
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.reference import ToolFailed
-from mapdiff.transitional import threshold_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +24,19 @@ class Observation:
     scene: Scene
     metrics: Metrics
     tolerance: float = 1e-6
+    _known: dict[Protocol, Metrics] = field(default_factory=dict, init=False)
 
     @cached_property
     def evaluation(self) -> Evaluation:
         return Evaluation(load(*self.scene.to_coco(), as_is=True))
 
     def under(self, protocol: Protocol) -> Metrics:
-        if all(map(is_plain_ap, self.metrics)):
-            protocol = replace(protocol, extras=())
-        return score(self.evaluation, Named("", protocol)).metrics
+        """The protocol's values of the observed metrics, as far as it reports them."""
+        if protocol not in self._known:
+            wanted = [metric for metric in metrics_of(protocol) if metric.name in self.metrics]
+            measured = self.evaluation.measure_all(protocol, wanted)
+            self._known[protocol] = {name: each.value for name, each in measured.items()}
+        return self._known[protocol]
 
     def fits(self, protocol: Protocol) -> bool:
         """Whether the protocol gives these metrics. One that it leaves undefined fits any value."""
@@ -62,6 +66,14 @@ class Observation:
             "arithmetic": on_threshold and not self.scene.is_exact,
         }
         return {name for name in matters if matters[name]}
+
+
+def threshold_of(metric: str) -> float | None:
+    """0.5 for AP50. None for any metric but AP at one threshold."""
+    name = read_name(metric)
+    if name is None or name.family != "AP" or name.number is None or name.subset:
+        return None
+    return round(name.number / 100, 10)
 
 
 def is_plain_ap(name: str) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from mapdiff.divergence.observation import threshold_of
 from mapdiff.divergence.scene import SIDE, Detection, Object, Scene
 from mapdiff.evaluation import Evaluation
 from mapdiff.loading import load
@@ -15,7 +16,6 @@ from mapdiff.metrics.backends import find_backend
 from mapdiff.render.curve_plots import draw_area
 from mapdiff.render.figures import BLUE, GREEN, ORANGE, RED, Plot, as_text, new_plot
 from mapdiff.render.scenes import remarks
-from mapdiff.transitional import threshold_of
 
 if TYPE_CHECKING:
     from mapdiff.divergence.divergence import Divergence

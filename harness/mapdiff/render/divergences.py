@@ -3,13 +3,13 @@
 from collections import Counter
 
 from mapdiff.data.messages import counted
+from mapdiff.divergence.conventions import SEEN
 from mapdiff.divergence.divergence import Divergence
 from mapdiff.divergence.fingerprint import OPEN, Fingerprint
 from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.protocols.signature import spell
 from mapdiff.render.document import Cell, Document, Items, Table, Text
 from mapdiff.render.scenes import scene_table
-from mapdiff.transitional import SHAPE_MEASURES
 
 
 def divergence_document(divergence: Divergence) -> Document:
@@ -25,7 +25,7 @@ def divergence_document(divergence: Divergence) -> Document:
         failure = Text(f"There is no answer on this scene. {divergence.failures[-1]}")
         return [failure, *scene_table(divergence.scene)]
     causes = [
-        (name, f"{of_a} against {of_b}. {CONVENTIONS[name].metadata['about']}")
+        (name, f"{of_a} against {of_b}. {CONVENTIONS[name].about}")
         for name, of_a, of_b in divergence.causes
     ]
     if not causes:
@@ -51,8 +51,7 @@ def _disagreement(divergence: Divergence) -> Document:
 
 def fingerprint_table(fingerprint: Fingerprint) -> Table:
     """Each convention's value, and the nearest preset's where that differs."""
-    names = [name for name in CONVENTIONS if name not in ("extras", "class_iou", *SHAPE_MEASURES)]
-    values = {name: spell(fingerprint.protocol, name) for name in names}
+    values = {name: spell(fingerprint.protocol, name) for name in SEEN}
     if not fingerprint.differences:
         return Table(["convention", "found"], [[name, value] for name, value in values.items()])
     rows: list[list[Cell]] = []

@@ -1,13 +1,12 @@
 import pytest
 from hypothesis import given
-from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.protocols import resolve
 from mapdiff.protocols.presets import DEFAULTS
 from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.protocols.signature import signature, spell
-from mapdiff.transitional import SHAPE_MEASURES
+from tests.matching.test_against_oracle import mixtures
 from tests.support import CASES, as_is, assert_close, case, codes
 
 
@@ -94,7 +93,7 @@ def test_names_as_people_type_them(typed, meant):
 )
 def test_a_name_that_cannot_be_used_says_why(typed, words):
     with pytest.raises(mapdiff.InputError) as caught:
-        resolve(typed)
+        mapdiff.evaluate(as_is(case("perfect")), typed)
     assert words in caught.value.message
 
 
@@ -109,6 +108,10 @@ def test_the_default_rows_and_their_metrics():
     assert mapdiff.evaluate(as_is(case("perfect")), "voc12,iou=0.3").metrics == {"AP30": 1.0}
 
 
+COLUMNS = (
+    "iou grid passes match iou_tie pixel arithmetic crowd difficult ignore min_score cap cap_per"
+    " score_tie judged clip rounding duplicates degenerate ids backend tail empty_classes extras"
+).split()
 VOC = "0.5 dec ge best-only first 1 f64 none competes unused none none class stable all no no"
 VOC += " keep count unused"
 ROWS = {
@@ -126,8 +129,7 @@ ROWS = {
 @pytest.mark.parametrize("preset", DEFAULTS)
 def test_the_default_presets_are_as_their_tools_source_says(preset):
     """Pins even the conventions that no scene can show, since baselines store them."""
-    assert [
-        spell(resolve(preset).protocol, name)
-        for name in CONVENTIONS
-        if name not in ("class_iou", *SHAPE_MEASURES)
-    ] == ROWS[preset].split()
+    protocol = resolve(preset).protocol
+    assert [spell(protocol, name) for name in COLUMNS] == ROWS[preset].split()
+    for name in set(CONVENTIONS) - set(COLUMNS):
+        assert getattr(protocol, name) == CONVENTIONS[name].default

@@ -85,6 +85,8 @@ def averaged(
     by_class = np.where(included, over_thresholds(curves), np.nan)
     if protocol.class_mean == "pooled":
         pooled = _pooled(curves, included, len(protocol.iou))
+        if protocol.score_tie == "tp-first":
+            pooled = pooled.with_tp_first
         return Measurement(mean_of_defined(over_thresholds(pooled)), by_class)
     return Measurement(class_mean(by_class, curves, protocol), by_class)
 

@@ -15,32 +15,45 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
+    """Each block, with the folder that a comment above it names, as in `<!-- in data/kitti -->`."""
+    pattern = f"(?:<!-- in (\\S+) -->\\s*)?```{language}\n(.*?)```"
     return [
-        pytest.param(block, id=f"{page.stem}-{index}")
+        pytest.param(*block, id=f"{page.stem}-{index}")
         for page in PAGES
-        for index, block in enumerate(
-            re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
-        )
+        for index, block in enumerate(re.findall(pattern, page.read_text(), re.S))
     ]
 
 
-@pytest.fixture(autouse=True)
-def demo_folder(tmp_path, monkeypatch):
-    for path in demo_files():
-        shutil.copy(path, tmp_path)
+@pytest.fixture
+def enter(tmp_path, monkeypatch, request):
+    """Starts in a scratch folder that has the named folder's files, or else the demo's."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(backends, "registered", {})
 
+    def link_files(folder):
+        if not folder:
+            for path in demo_files():
+                shutil.copy(path, tmp_path)
+            return
+        root, _, rest = folder.partition("/")
+        source = request.getfixturevalue("real_data") / rest if root == "data" else ROOT / folder
+        for path in source.iterdir():
+            (tmp_path / path.name).symlink_to(path)
 
-@pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_run(code):
+    return link_files
+
+
+@pytest.mark.parametrize(("folder", "code"), blocks("python"))
+def test_python_examples_run(folder, code, enter):
+    enter(folder)
     names = {}
     exec(code, names)
     assert len(names) > 1
 
 
-@pytest.mark.parametrize("session", blocks("console"))
-def test_shown_output_is_real(session, run):
+@pytest.mark.parametrize(("folder", "session"), blocks("console"))
+def test_shown_output_is_real(folder, session, enter, run):
+    enter(folder)
     for step in session.split("$ mapdiff ")[1:]:
         command, _, shown = step.partition("\n")
         printed = " ".join(run(*shlex.split(command), code=None).split())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from mapdiff.protocols import Named
 from mapdiff.protocols.catalogue import TOOLS, preset_names
@@ -44,26 +45,28 @@ def catalogue_document() -> Document:
 
 
 def conventions_document() -> Document:
-    """A row for each value of each convention, or one for a convention whose values are open."""
+    """A row for each value of each convention."""
     rows: list[list[Cell]] = []
     for name, convention in CONVENTIONS.items():
         rows.append([name, "", f"{convention.about}."])
-        rows += [["", value, sentence] for value, sentence in values_of(convention)]
+        rows += [["", each.value + each.note, each.sentence] for each in values_of(convention)]
     return [Table(["convention", "value", "an evaluator with that value..."], rows)]
 
 
-def values_of(convention: Convention) -> list[tuple[str, str]]:
-    """Each value as it is spelled, with its sentence. The default is marked."""
+class ValueLine(NamedTuple):
+    value: str
+    note: str  # marks the default
+    sentence: str
+
+
+def values_of(convention: Convention) -> list[ValueLine]:
+    """Each value with its sentence. Where values are open: the default, and what else it takes."""
     kind, default = convention.kind, convention.default
     if not isinstance(kind, OneOf | AnyOf):
-        return [
-            (
-                f"{kind.spell(default)} (default)",
-                f"{kind.sentence(default)}. It takes {kind.accepted}",
-            )
-        ]
+        sentence = f"{kind.sentence(default)}. The convention takes {kind.accepted}"
+        return [ValueLine(kind.spell(default), " (default)", sentence)]
     return [
-        (f"{value} (default)" if value == default else value, sentence)
+        ValueLine(value, " (default)" if value == default else "", sentence)
         for value, sentence in kind.sentences.items()
     ]
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
-from mapdiff.doctor.notes import notes_on
-from mapdiff.evaluation import Evaluation
+from mapdiff.doctor.findings import findings_on
+from mapdiff.evaluation import evaluation_of
 from mapdiff.protocols import Spec, resolve
 
 if TYPE_CHECKING:
@@ -34,8 +34,26 @@ class Examination(Shown):
 
 
 def examine(data: Dataset, protocol: Spec = "coco") -> Examination:
-    """The findings, the largest first. Mistakes have already stopped `load`."""
-    named = resolve(protocol, data.geometry)
-    notes = notes_on(Evaluation(data), [named], sized=bool(len(data.detections)))
-    findings = sorted([*notes, *data.findings, *named.findings], key=lambda f: -abs(f.delta or 0))
+    """Find what is valid in the input but bends the number, and measure what each is worth.
+
+    Args:
+        data: Ground truth and detections from `mapdiff.load`, which has stopped any misreading.
+        protocol: The rules under which each finding is measured.
+
+    Returns:
+        The findings, those with the largest `delta` first.
+
+    Raises:
+        InputError: The protocol is unknown, or has no meaning for this data.
+
+    Example:
+        >>> from mapdiff import load
+        >>> from mapdiff.demo import demo_files
+        >>> "crowd" in [finding.code for finding in examine(load(*demo_files())).findings]
+        True
+    """
+    named = resolve(protocol, data)
+    findings = findings_on(evaluation_of(data), [named], sized=bool(len(data.detections)))
+    findings += [*data.findings, *named.findings]
+    findings.sort(key=lambda finding: -abs(finding.delta or 0))
     return Examination(str(data), named.name, findings)

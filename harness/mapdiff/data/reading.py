@@ -54,6 +54,7 @@ class Reading:
     lists_images: bool = field(default=True, compare=False)  # the detections added no image
     lists_classes: bool = field(default=True, compare=False)  # the detections added no class
     has_pixels: bool = field(default=True, compare=False)  # False: no size or area is meaningful
+    boxes_by_request: bool = field(default=False, compare=False)  # unasked, outlines are scored
     plain_coco: bool = field(default=False, compare=False)  # two COCO files, taken as written
     sources: tuple[Path | None, Path | None] = field(default=(None, None), compare=False)
 

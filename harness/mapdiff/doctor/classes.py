@@ -6,7 +6,7 @@ import numpy as np
 
 from mapdiff.data.arrays import Ints
 from mapdiff.data.messages import counted, examples
-from mapdiff.doctor.objection import Case, Objection
+from mapdiff.doctor.objection import Case, Objection, Words
 from mapdiff.doctor.weighing import beats_chance, fits_well
 from mapdiff.io.annotations import Category, Key
 from mapdiff.io.evidence import TIGHT, Sample, Votes, confident_sample
@@ -27,7 +27,7 @@ def misread_classes(case: Case) -> Objection | None:
     if not may_be_blind and not _is_suspect(case.class_of, case.sample.votes(case.class_of)):
         return None
     sample = confident_sample(case.unclassed, pairs=_THOROUGH_PAIRS)
-    if not (fits_well(sample) or beats_chance(sample) or sample.share(TIGHT) >= 0.15):
+    if not _boxes_fit(sample):
         return None
     votes = _one_for_each_object(sample, sample.votes(case.class_of))
     if may_be_blind and (objection := _one_class_model(case, sample, votes)):
@@ -35,6 +35,44 @@ def misread_classes(case: Case) -> Objection | None:
     if len(votes.said) < 30 and not sample.is_tight:
         return None
     return _other_numbering(case, votes)
+
+
+def learnt_numbering(case: Case, numberings: Sequence[str]) -> Words:
+    """`--classes` with pairs read from the boxes, if they explain more than any of the numberings.
+
+    This is a further choice where the facts leave the numbering open, as when the model has a
+    class that the labels lack.
+    """
+    if case.class_numbers is None:
+        return ()
+    sample, classes = confident_sample(case.unclassed, pairs=_THOROUGH_PAIRS), case.labels.classes
+    if not _boxes_fit(sample):
+        return ()
+    unknown = np.full(len(case.class_of), -1)
+    votes = _one_for_each_object(sample, sample.votes(unknown))
+    learnt = _best_assignment(votes, unknown, len(classes))
+    order = np.arange(len(classes))
+    usual = [numbered(name, case.class_numbers, classes, order) for name in numberings]
+    best_usual = max((_agreeing(votes, class_of) for class_of in usual), default=0)
+    if _agreeing(votes, learnt) < max(best_usual + 1, 0.6 * len(votes.said)):
+        return ()
+    return "--classes", _numbers_as_pairs(case, learnt)
+
+
+def _boxes_fit(sample: Sample) -> bool:
+    """Whether the detections land well enough for their objects' classes to be evidence."""
+    return fits_well(sample) or beats_chance(sample) or sample.share(TIGHT) >= 0.15
+
+
+def _agreeing(votes: Votes, class_of: Ints) -> int:
+    return int((class_of[votes.said] == votes.meant).sum())
+
+
+def _numbers_as_pairs(case: Case, class_of: Ints) -> str:
+    assert case.class_numbers is not None
+    pairs = zip(case.class_numbers, class_of.tolist(), strict=True)
+    classes = case.labels.classes
+    return ",".join(f"{number}={key_of(classes, label)}" for number, label in pairs if label >= 0)
 
 
 def _one_for_each_object(sample: Sample, votes: Votes) -> Votes:
@@ -74,7 +112,7 @@ def _other_numbering(case: Case, votes: Votes) -> Objection | None:
     used = np.bincount(case.unclassed.detections.label, minlength=len(given))
 
     def agreeing(class_of: Ints) -> int:
-        return int((class_of[votes.said] == votes.meant).sum())
+        return _agreeing(votes, class_of)
 
     def stranded(class_of: Ints) -> int:
         return int(used[class_of < 0].sum())
@@ -113,8 +151,7 @@ def _usual_numberings(
 def _permuted(case: Case, class_of: Ints, why: str) -> Objection:
     source, classes = case.detections.source, case.labels.classes
     if case.class_numbers is not None:
-        numbered_pairs = zip(case.class_numbers, class_of.tolist(), strict=True)
-        pairs = [f"{n}={key_of(classes, label)}" for n, label in numbered_pairs if label >= 0]
+        pairs = _numbers_as_pairs(case, class_of)
         message = (
             f"The class numbers of {source} are in another order than the labels': {why}."
             " The pairs are read from the boxes; --class-names with the model's names is surer."
@@ -122,11 +159,10 @@ def _permuted(case: Case, class_of: Ints, why: str) -> Objection:
     else:
         changed = np.flatnonzero((class_of != case.class_of) & (class_of >= 0)).tolist()
         names = {row: case.detections.classes[row].name for row in changed}
-        pairs = [f"{names[row]}={key_of(classes, class_of[row])}" for row in changed]
+        pairs = ",".join(f"{names[row]}={key_of(classes, class_of[row])}" for row in changed)
         which = examples(f"{names[row]} on {case.data.classes[class_of[row]]}" for row in changed)
         message = f"The detections of {source} are on objects of other names ({which}): {why}."
-    repair = ("--classes", ",".join(pairs))
-    return Objection("category-permuted", message, repair, may_be_the_model=True)
+    return Objection("category-permuted", message, ("--classes", pairs), may_be_the_model=True)
 
 
 def _agreement(votes: Votes, given: Ints, other: Ints) -> str:

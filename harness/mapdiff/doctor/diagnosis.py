@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
-from mapdiff.doctor.classes import misread_classes
+from mapdiff.doctor.classes import learnt_numbering, misread_classes
 from mapdiff.doctor.images import misjoined_images
 from mapdiff.doctor.labels import misread_labels, placeholder_areas
 from mapdiff.doctor.no_fit import lands_somewhere, no_fit
@@ -97,7 +97,10 @@ def _answers(case: Case, stop: InputError, questions: int) -> list[Words]:
     answers: list[Words] = []
     if not questions:
         return answers
-    for choice in [stop.repair, *stop.choices]:
+    choices: list[Sequence[str]] = [stop.repair, *stop.choices]
+    if stop.code == "class-numbering":
+        choices.insert(0, learnt_numbering(case, [words[1] for words in stop.choices]))
+    for choice in choices:
         chosen = _retried(case, tuple(choice))
         if chosen is None or not len(chosen.unclassed.detections):
             continue

@@ -1,6 +1,7 @@
 """The evaluators of benchmarks and frameworks outside the COCO, YOLO and VOC families, as data."""
 
 from dataclasses import replace
+from typing import Any
 
 from mapdiff.protocols.presets import COCO, LVIS, PYCOCOTOOLS, TEN, VOC12
 from mapdiff.protocols.protocol import Protocol
@@ -91,18 +92,20 @@ _SUPERGRADIENTS = Protocol(
 _FIFTYONE = replace(COCO, grid="dec", degenerate="count", score_tie="tp-first", extras=("recall",))
 
 
-def _recorded(name: str, about: str, rules: Protocol, float32: bool = False) -> Tool:
-    return Tool(name, about, {"": rules}, "recorded", float32=float32)
+def _recorded(name: str, about: str, rules: Protocol, **facts: Any) -> Tool:
+    return Tool(name, about, {"": rules}, "recorded", **facts)
 
 
 LEADERBOARDS = (
-    _recorded("widerface", "WIDER FACE, as its Python ports score it", _WIDERFACE),
+    _recorded(
+        "widerface", "WIDER FACE, as its Python ports score it", _WIDERFACE, file_order="cuts"
+    ),
     _recorded(
         "widerface-matlab", "WIDER FACE's MATLAB toolkit", replace(_WIDERFACE, arithmetic="int32")
     ),
     _recorded("kitti", "KITTI's 2D devkit, R40 (since October 2019)", _KITTI),
     _recorded("kitti-r11", "KITTI's 2D devkit, R11", replace(_KITTI, backend="slots11")),
-    _recorded("visdrone", "The VisDrone-DET toolkit", _VISDRONE),
+    _recorded("visdrone", "The VisDrone-DET toolkit", _VISDRONE, file_order="cap"),
     _recorded("citypersons", "CityPersons' miss rates", _CITYPERSONS),
     _recorded("kaist", "KAIST multispectral's miss rates", _KAIST),
     _recorded("crowdhuman", "Megvii's CrowdHuman toolkit", _CROWDHUMAN),
@@ -132,9 +135,17 @@ LEADERBOARDS = (
         replace(_TF_PASCAL, class_mean="pooled"),
     ),
     _recorded(
-        "paddle-11point", "PaddleDetection, 11point", replace(_PADDLE, backend="voc11-decimal")
+        "paddle-11point",
+        "PaddleDetection, 11point",
+        replace(_PADDLE, backend="voc11-decimal"),
+        file_order="matching",
     ),
-    _recorded("paddle-integral", "PaddleDetection, integral", replace(_PADDLE, backend="raw")),
+    _recorded(
+        "paddle-integral",
+        "PaddleDetection, integral",
+        replace(_PADDLE, backend="raw"),
+        file_order="matching",
+    ),
     _recorded("supergradients", "SuperGradients' DetectionMetrics", _SUPERGRADIENTS, float32=True),
     _recorded("fiftyone", "FiftyOne's COCO evaluation", _FIFTYONE),
 )

@@ -194,7 +194,7 @@ def _for_data(named: Named, data: Dataset) -> Named:
             f"{named.name} counts whole pixels, but both sides are in fractions of images whose sizes"
             " are unknown. Give them with --image-sizes.",
         )
-    if data.geometry == "box" and getattr(data.reading, "default_geometry", "") not in ("", "box"):
+    if data.reading.boxes_by_request:
         named = replace(named, protocol=replace(named.protocol, geometry="box"))
     given = None if data.objects.shapes is None else data.objects.shapes.sigmas
     if given is None:

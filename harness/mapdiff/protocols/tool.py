@@ -20,6 +20,8 @@ class Tool:
         float32: Its result is only as exact as a float32.
         scores_before_saving: Its saved detections give its own figure only roughly.
         saves_unstretched_from: The release that mended how it scales boxes back when saving.
+        file_order: What it does in the order of an image's detections, trusting them to be sorted
+            by score: its `matching`, also its score `cuts`, or only its `cap`.
         shapes: The geometries that it scores besides boxes, and how its rules change for each.
     """
 
@@ -31,6 +33,7 @@ class Tool:
     float32: bool = False
     scores_before_saving: bool = False
     saves_unstretched_from: str = ""
+    file_order: Literal["", "matching", "cuts", "cap"] = ""
     shapes: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __eq__(self, other: object) -> bool:

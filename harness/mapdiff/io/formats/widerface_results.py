@@ -52,13 +52,6 @@ def read(source: Source) -> Annotations:
         files = f"{counted(len(wrong), 'file')} (first: {counts.place(wrong[0])})"
         message = f"The count is not the number of rows in {files}. Every row is scored."
         detections = detections.with_finding("row-count", message, len(wrong))
-    rises = (np.diff(score) > 0) & (np.diff(text.file) == 0)
-    if unsorted := len(np.unique(text.file[1:][rises])):
-        message = (
-            f"The scores do not fall from row to row in {counted(unsorted, 'file')}. mapdiff sorts"
-            " them, as WIDER FACE's MATLAB toolkit does. Its Python ports do not, and score lower."
-        )
-        detections = detections.with_finding("unsorted-scores", message, unsorted)
     return detections
 
 

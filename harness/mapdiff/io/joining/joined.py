@@ -130,6 +130,7 @@ def _reading(
         lists_images=not images.adds_background,
         lists_classes=labels.lists_classes,
         has_pixels=labels.box_format.units != "unsized",
+        boxes_by_request=are_boxes and bool(detections.outlines),
         plain_coco=plain_coco,
     )
 

@@ -1,8 +1,7 @@
 """Findings about what a real tool would do with this data that its preset does not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -10,23 +9,24 @@ from mapdiff.data.messages import Finding, counted
 from mapdiff.evaluation import Evaluation
 from mapdiff.matching.annotations import POSSIBLE_AREA
 from mapdiff.matching.facts import Facts
+from mapdiff.metrics.catalogue import headline_of
 from mapdiff.protocols import Named
 from mapdiff.protocols.presets import PYCOCOTOOLS
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.values import Cap
-from mapdiff.transitional import headline, headline_value
 
 
-def quirks_of(evaluation: Evaluation, rows: list[Named]) -> Iterator[Finding]:
-    tools = [(row.tool.name, row) for row in rows if row.tool]
-    for tool, row in tools:
-        if failure := failure_of(tool, evaluation, row.protocol):
-            yield Finding("tool-fails", f"The real {tool} {failure}. This is what its rules imply.")
-    for row in [row for tool, row in tools if tool in ("coco", "pycocotools")][:1]:
-        yield from pycocotools_faults(evaluation, row)
+def findings_on_tools(evaluation: Evaluation, rows: Sequence[Named]) -> Iterator[Finding]:
+    for row in rows:
+        if row.tool and (failure := _failure_of(row.tool.name, evaluation, row.protocol)):
+            message = f"The real {row.tool.name} {failure}. This is what its rules imply."
+            yield Finding("tool-fails", message)
+    like_coco = [row for row in rows if row.tool and row.tool.name in ("coco", "pycocotools")]
+    if like_coco and (finding := _pycocotools_differs(evaluation, like_coco[0].protocol)):
+        yield finding
 
 
-def failure_of(tool: str, evaluation: Evaluation, protocol: Protocol) -> str | None:
+def _failure_of(tool: str, evaluation: Evaluation, protocol: Protocol) -> str | None:
     if tool in ("pycocotools", "lvis") and not len(evaluation.data.detections):
         return "raises an error on empty results"
     if tool == "pycocotools" and protocol.cap != Cap(100):
@@ -43,21 +43,21 @@ def failure_of(tool: str, evaluation: Evaluation, protocol: Protocol) -> str | N
     return None
 
 
-def pycocotools_faults(evaluation: Evaluation, row: Named) -> Iterator[Finding]:
-    value = partial(headline_value, evaluation)
-    if reasons := list(traps(evaluation.facts)):
-        faulty = value(
-            replace(row.protocol, ids=PYCOCOTOOLS.ids, degenerate=PYCOCOTOOLS.degenerate)
-        )
-        sound = value(replace(row.protocol, ids="unused", degenerate="ignore-objects"))
-        if faulty is not None and sound is not None and faulty != sound:
-            numbers = f"{headline(row.protocol)} {faulty:.4f} here, where coco gives {sound:.4f}"
-            yield Finding(
-                "pycocotools-differs", f"pycocotools prints {numbers}: {'; '.join(reasons)}."
-            )
+def _pycocotools_differs(evaluation: Evaluation, protocol: Protocol) -> Finding | None:
+    reasons = "; ".join(_pycocotools_faults(evaluation.facts))
+    if not reasons:
+        return None
+    with_faults = replace(protocol, ids=PYCOCOTOOLS.ids, degenerate=PYCOCOTOOLS.degenerate)
+    without = replace(protocol, ids="unused", degenerate="ignore-objects")
+    faulty, sound = evaluation.measure(with_faults).value, evaluation.measure(without).value
+    if faulty is None or sound is None or faulty == sound:
+        return None
+    numbers = f"{headline_of(protocol).name} {faulty:.4f} here, where coco gives {sound:.4f}"
+    return Finding("pycocotools-differs", f"pycocotools prints {numbers}: {reasons}.")
 
 
-def traps(facts: Facts) -> Iterator[str]:
+def _pycocotools_faults(facts: Facts) -> Iterator[str]:
+    """Those of its faults that this data can set off."""
     area = facts.data.detections.area
     if facts.zero_ids:
         yield "it takes a match to annotation id 0 for a miss"

@@ -28,6 +28,7 @@ _HOMES = {
     "explain": "analysis.explain.explain",
     "identify": "analysis.identify.identify",
     "rank": "analysis.rank.rank",
+    "rank_datasets": "analysis.rank.datasets",
     "examine": "analysis.examine",
     "to_coco": "io.to_coco",
     "check": "analysis.check.check",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from mapdiff.analysis.examine import examine as examine
     from mapdiff.analysis.explain.explain import explain as explain
     from mapdiff.analysis.identify.identify import identify as identify
+    from mapdiff.analysis.rank.datasets import rank_datasets as rank_datasets
     from mapdiff.analysis.rank.rank import rank as rank
     from mapdiff.analysis.report import report as report
     from mapdiff.data.dataset import Dataset as Dataset

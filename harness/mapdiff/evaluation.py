@@ -72,14 +72,19 @@ class Evaluation:
         workers = self.workers if images is None else 1
         return measure_all(partial(self._table, images), protocol, metrics, workers)
 
-    def resample(self, wanted: Sequence[tuple[Protocol, Metric]], copies: Ints) -> list[Resampled]:
+    def resample(
+        self, wanted: Sequence[tuple[Protocol, Metric]], copies: Ints, images: Flags | None = None
+    ) -> list[Resampled]:
         """Metrics on resamples of the images. Those asked for in one call share their work.
 
         Args:
             wanted: Each metric, after the protocol that it is measured under.
             copies: How often each image was drawn, with resamples down and images across.
+            images: A flag for each image, if only some were drawn from.
         """
-        on_tables = [(self.matches(rules, metric), rules, metric) for rules, metric in wanted]
+        on_tables = [
+            (self.matches(rules, metric, images), rules, metric) for rules, metric in wanted
+        ]
         return resample_all(on_tables, copies, self.workers)
 
     def matched_images(

@@ -1,52 +1,195 @@
-"""How much a metric owes to the choice of images."""
+"""Confidence intervals for any metric, by drawing the images again with replacement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from mapdiff.analysis.evaluate import Result
-from mapdiff.data.arrays import Floats, Ints
+from mapdiff.data.arrays import Flags, Floats, Ints
+from mapdiff.data.messages import InputError
 from mapdiff.evaluation import Evaluation
-from mapdiff.metrics.backends import find_backend
 from mapdiff.metrics.catalogue import headline_of
-from mapdiff.metrics.resample import Resampler
-from mapdiff.parallel import run_all
-from mapdiff.progress import track
+from mapdiff.metrics.metric import Measurement, Metric
+from mapdiff.metrics.resample import Resampled
 from mapdiff.protocols.protocol import Protocol
-from mapdiff.transitional import by_threshold
 
 RESAMPLES = 1000
-BATCH = 20
+MOST_RESAMPLES = 100_000
+_MOST_COUNTS = 1 << 26  # held at once: there is one for each resample and image
 
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """A value, and what it came to on each resample, less the resamples' bias.
+    """A value, and what it came to on each resample.
 
     A resample lacks some rare classes and has fewer distinct objects of the rest, which flatters
-    its mean AP. So the draws are shifted to centre on the value itself.
+    its mean AP. So intervals are taken after shifting the resamples to centre on the value.
     """
 
     value: float
     resampled: Floats  # NaN where it is undefined
 
+    @staticmethod
+    def mean(parts: Sequence["Draws"]) -> "Draws":
+        """The mean of several values, resample by resample."""
+        values, resampled = [part.value for part in parts], [part.resampled for part in parts]
+        return Draws(float(np.mean(values)), np.mean(resampled, axis=0))
+
     @property
-    def centred(self) -> Floats:
-        drawn = self.resampled[~np.isnan(self.resampled)]
-        return drawn - drawn.mean() + self.value if len(drawn) else np.array([self.value])
+    def _centred(self) -> Floats:
+        defined = self.resampled[~np.isnan(self.resampled)]
+        if not len(defined):
+            return np.array([self.value])
+        return defined - defined.mean() + self.value
 
     def interval(self, low: float = 0.0) -> tuple[float, float]:
-        """95%, within what the value can be."""
-        ends = np.clip(np.quantile(self.centred, [0.025, 0.975]), low, 1)
-        return float(min(ends[0], self.value)), float(max(ends[1], self.value))
+        """The 95% interval, kept between `low` and 1. For a difference, `low` is -1."""
+        start, end = np.clip(np.quantile(self._centred, [0.025, 0.975]), low, 1)
+        return float(min(start, self.value)), float(max(end, self.value))
 
     def chance_above_zero(self) -> float:
-        return float((1 + np.sign(self.centred).mean()) / 2)
+        """The share of resamples above zero. One that is exactly zero counts half."""
+        return float((1 + np.sign(self._centred).mean()) / 2)
 
     def __sub__(self, other: "Draws") -> "Draws":
         return Draws(self.value - other.value, self.resampled - other.resampled)
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrapped:
+    """One metric of one model: on the data as it is, and on each resample."""
+
+    observed: Measurement
+    resampled: Resampled
+
+    @property
+    def overall(self) -> Draws | None:
+        """Over all classes, or None where the metric is undefined."""
+        value = self.observed.value
+        return None if value is None else Draws(value, self.resampled.value)
+
+    def of_class(self, label: int) -> Draws | None:
+        """For one class, or None where the metric is undefined."""
+        value = float(self.observed.by_class[label])
+        return None if np.isnan(value) else Draws(value, self.resampled.by_class[:, label])
+
+
+def _check_resampling(resamples: int, seed: int, fewest: int = 1) -> None:
+    """Refuse a number of resamples or a seed that cannot be used."""
+    if not isinstance(resamples, int | np.integer) or not fewest <= resamples <= MOST_RESAMPLES:
+        limits = f"from {fewest} to {MOST_RESAMPLES:,}"
+        raise InputError("usage", f"resamples is a whole number {limits}, not {resamples!r}.")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError("usage", f"seed is a whole number from 0 up, not {seed!r}.")
+
+
+def bootstrap(
+    evaluations: Sequence[Evaluation],
+    protocol: Protocol,
+    metrics: Sequence[Metric],
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    images: Sequence[Flags] | None = None,
+) -> list[dict[str, Bootstrapped]]:
+    """Score several models on the same resamples of the images. Nothing is matched again.
+
+    Args:
+        evaluations: One for each model, all with the same ground truth.
+        protocol: The rules to score by.
+        metrics: What to measure.
+        resamples: How often the images are drawn.
+        seed: The seed of the draws. The same seed gives the same draws under every protocol.
+        images: For each model, a flag for each of its images: whether to draw from it.
+
+    Returns:
+        For each model, its metrics by name.
+    """
+    _check_resampling(resamples, seed)
+    wanted = [(protocol, metric) for metric in metrics]
+    models = bootstrap_all(evaluations, wanted, resamples, seed, images)
+    return [{m.name: own for m, own in zip(metrics, model, strict=True)} for model in models]
+
+
+def bootstrap_all(
+    evaluations: Sequence[Evaluation],
+    wanted: Sequence[tuple[Protocol, Metric]],
+    resamples: int,
+    seed: int,
+    images: Sequence[Flags] | None = None,
+) -> list[list[Bootstrapped]]:
+    """As `bootstrap`, for metrics under several protocols: for each model, one for each wanted."""
+    _check_resampling(resamples, seed, fewest=0)
+    kept = [None] * len(evaluations) if images is None else images
+    slots, pool_size = _shared_slots(evaluations, kept)
+    batch = max(1, _MOST_COUNTS // max(1, *map(len, slots)))
+    batches: list[list[list[Resampled]]] = [[] for _ in evaluations]
+    for copies in _draw_copies(pool_size, resamples, seed, batch):
+        for evaluation, keep, own, done in zip(evaluations, kept, slots, batches, strict=True):
+            done.append(evaluation.resample(wanted, copies.take(own, axis=1), keep))
+    models = []
+    for evaluation, keep, done in zip(evaluations, kept, batches, strict=True):
+        observed = [evaluation.measure(protocol, metric, keep) for protocol, metric in wanted]
+        models.append(
+            [_joined(own, [batch[i] for batch in done]) for i, own in enumerate(observed)]
+        )
+    return models
+
+
+def _joined(observed: Measurement, batches: Sequence[Resampled]) -> Bootstrapped:
+    no_rows = np.zeros((0, len(observed.by_class)))
+    values = np.concatenate([np.zeros(0), *(batch.value for batch in batches)])
+    by_class = np.concatenate([no_rows, *(batch.by_class for batch in batches)])
+    return Bootstrapped(observed, Resampled(values, by_class))
+
+
+def _shared_slots(
+    evaluations: Sequence[Evaluation], kept: Sequence[Flags | None]
+) -> tuple[list[Ints], int]:
+    """Each model's images as places in one pool to draw from, and the size of that pool.
+
+    Images pair up by name, since detections can add background images to a data set. An image that
+    is not kept gets -1.
+    """
+    pool: dict[object, int] = {}
+    slots = []
+    for evaluation, keep in zip(evaluations, kept, strict=True):
+        names = evaluation.data.images.names
+        keys = names if len(set(names)) == len(names) else range(len(names))
+        rows = np.arange(len(names)) if keep is None else np.flatnonzero(keep)
+        own = np.full(len(names), -1)
+        own[rows] = [pool.setdefault(keys[row], len(pool)) for row in rows.tolist()]
+        slots.append(own)
+    return slots, len(pool)
+
+
+def _draw_copies(pool_size: int, resamples: int, seed: int, batch: int) -> Iterator[Ints]:
+    """How often each resample draws each slot. A further column, for slot -1, is always 0."""
+    rng = np.random.default_rng(seed)
+    for start in range(0, resamples, batch):
+        copies = np.zeros((min(batch, resamples - start), pool_size + 1), np.uint8)
+        for row in copies:
+            drawn = rng.integers(max(pool_size, 1), size=pool_size)
+            row[:] = np.bincount(drawn, minlength=len(row))
+        yield copies
+
+
+def with_intervals(
+    evaluation: Evaluation,
+    results: Sequence[Result],
+    resamples: int,
+    seed: int,
+    images: Flags | None = None,
+) -> list[Result]:
+    """The results, each with the 95% interval of its headline metric where that is defined."""
+    _check_resampling(resamples, seed)
+    wanted = [(result.conventions, headline_of(result.conventions)) for result in results]
+    kept = None if images is None else [images]
+    (headlines,) = bootstrap_all([evaluation], wanted, resamples, seed, kept)
+    return [
+        replace(result, interval=headline.overall.interval() if headline.overall else None)
+        for result, headline in zip(results, headlines, strict=True)
+    ]
 
 
 def mean_of_rows(values: Floats) -> Floats:
@@ -58,38 +201,7 @@ def mean_of_rows(values: Floats) -> Floats:
 def resample(
     evaluations: Sequence[Evaluation], protocol: Protocol, resamples: int, seed: int
 ) -> list[Floats]:
-    """For each data set, each class's headline AP on each resample. All share the draws of images."""
-    names = dict.fromkeys(key for evaluation in evaluations for key in image_keys(evaluation))
-    slot = {key: index for index, key in enumerate(names)}
-    slots = [
-        np.array([slot[key] for key in image_keys(evaluation)], int) for evaluation in evaluations
-    ]
-    resamplers = [
-        Resampler(evaluation.matches(protocol), headline_of(protocol).subset)
-        for evaluation in evaluations
-    ]
-    backend, rng = find_backend(protocol.backend), np.random.default_rng(seed)
-
-    def score(copies: Ints) -> list[Floats]:
-        curves = [each.curves(copies[own]) for each, own in zip(resamplers, slots, strict=True)]
-        return [by_threshold(backend(c, protocol.tail), c, protocol).mean(axis=0) for c in curves]
-
-    rows = []
-    for start in track(range(0, resamples, BATCH), "Resampling"):
-        drawn = rng.integers(max(len(slot), 1), size=(min(BATCH, resamples - start), len(slot)))
-        tasks = [partial(score, np.bincount(images, minlength=len(slot))) for images in drawn]
-        rows += run_all(tasks, evaluations[0].workers)
-    return [np.array(column) for column in zip(*rows, strict=True)]
-
-
-def image_keys(evaluation: Evaluation) -> Sequence[object]:
-    """Images pair up by name, since detections can add background images to a data set."""
-    names = evaluation.data.images.names
-    return names if len(set(names)) == len(names) else range(len(names))
-
-
-def with_interval(evaluation: Evaluation, result: Result, resamples: int, seed: int) -> Result:
-    if (value := result.metrics[result.headline]) is None:
-        return result
-    (resampled,) = resample([evaluation], result.conventions, resamples, seed)
-    return replace(result, interval=Draws(value, mean_of_rows(resampled)).interval())
+    """For each model, each class's headline metric on each resample."""
+    metric = headline_of(protocol)
+    models = bootstrap(evaluations, protocol, [metric], resamples, seed)
+    return [model[metric.name].resampled.by_class for model in models]

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -98,6 +99,15 @@ def emit(
         show(blocks)
 
 
+def emit_file(text: str, remarks: Document) -> None:
+    """Print what is meant for a file, such as CSV, in UTF-8. The remarks go to standard error."""
+    from mapdiff.render.terminal import plain_text
+
+    click.echo(text.encode(), nl=False)
+    if remarks_text := plain_text(remarks):
+        click.echo(remarks_text, err=True)
+
+
 # These become the keywords `by`, `image_attributes` and `threshold` of the verbs.
 slice_options = all_of(
     click.option(
@@ -114,23 +124,18 @@ slice_options = all_of(
 )
 
 
-class _Score(click.ParamType):
+def _score(text: str) -> float:
     """A finite number, with a decimal point or a decimal comma."""
-
-    name = "score"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        score: float = click.FLOAT.convert(str(value).replace(",", "."), param, ctx)
-        if not math.isfinite(score):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return score
+    with suppress(ValueError):
+        if math.isfinite(score := float(text.replace(",", "."))):
+            return score
+    raise ValueError(f"{text} is not a number.")
 
 
 threshold_option = click.option(
     "--threshold",
-    type=_Score(),
+    type=_score,
+    metavar="SCORE",
     help="Add precision, recall and F1 for the detections with this score or more.",
 )
 
@@ -157,6 +162,12 @@ resample_options = all_of(
         help="The seed of those draws.",
     ),
 )
+
+
+def is_typed(parameter: str) -> bool:
+    """Whether an option stands on the command line, and is not a default or a setting."""
+    source = click.get_current_context().get_parameter_source(parameter)
+    return source is click.core.ParameterSource.COMMANDLINE
 
 
 def resolved(protocols: Sequence[str], class_iou: Sequence[str] = ()) -> "list[Named]":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from mapdiff.data.messages import Finding, in_points
 
@@ -29,6 +29,19 @@ class Figures(str):
     """Numbers that are already text, such as `52.8 ± 0.3`. They are aligned as numbers are."""
 
     __slots__ = ()
+
+
+class Joined(Figures):
+    """Two fractions in one cell, as in `0.5275 ± 0.0031`. They are kept for `in_percent`."""
+
+    first: float
+    sign: str
+    second: float
+
+    def __new__(cls, first: float, sign: str, second: float) -> "Joined":
+        joined = super().__new__(cls, f"{cell_text(first)} {sign} {cell_text(second)}")
+        joined.first, joined.sign, joined.second = first, sign, second
+        return joined
 
 
 Cell = str | int | float | None
@@ -96,12 +109,19 @@ def printable(text: str) -> str:
 
 def in_percent(document: Document) -> Document:
     """The document with the fractions in its tables shown as percentages."""
+    return [percent_table(block) if isinstance(block, Table) else block for block in document]
 
-    def converted(table: Table) -> Table:
-        rows = [[Percent(c) if type(c) is float else c for c in row] for row in table.rows]
-        return replace(table, rows=rows)
 
-    return [converted(block) if isinstance(block, Table) else block for block in document]
+def percent_table(table: Table) -> Table:
+    """The table with its fractions shown as percentages."""
+
+    def converted(cell: Cell) -> Cell:
+        if isinstance(cell, Joined):
+            return Joined(Percent(cell.first), cell.sign, Percent(cell.second))
+        is_fraction = isinstance(cell, float) and not isinstance(cell, Points | Exact)
+        return Percent(cast(float, cell)) if is_fraction else cell
+
+    return replace(table, rows=[[converted(cell) for cell in row] for row in table.rows])
 
 
 def cell_text(cell: Cell) -> str:

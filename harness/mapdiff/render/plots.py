@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mapdiff.analysis.compare import Comparison
     from mapdiff.analysis.evaluate import Result
     from mapdiff.analysis.identify.identify import Identification
-    from mapdiff.analysis.rank.rank import Leaderboard
+    from mapdiff.analysis.rank.leaderboard import Leaderboard
     from mapdiff.analysis.sweep import Sweep
 
 MOST_CLASSES = 40
@@ -72,16 +72,22 @@ def plot_identification(found: "Identification") -> Plot:
 
 
 def plot_leaderboard(board: "Leaderboard") -> Plot:
-    names = [place.name for place in board.rankings[0].models]
-    figure, panels = new_plot(
-        1.8 + 2.3 * len(board.rankings), 1.3 + 0.45 * len(names), len(board.rankings)
-    )
-    for axes, ranking in zip(panels, board.rankings, strict=True):
+    """A panel for each protocol and metric, with the models in the first one's order."""
+    rankings = [ranking for ranking in board.rankings if ranking.models] or board.rankings[:1]
+    names = list(dict.fromkeys([*(place.name for place in rankings[0].models), *board.models]))
+    figure, panels = new_plot(1.8 + 2.3 * len(rankings), 1.3 + 0.45 * len(names), len(rankings))
+    for axes, ranking in zip(panels, rankings, strict=True):
         for place in ranking.models:
             row, colour = names.index(place.name), colour_of(ranking.protocol)
-            axes.plot(place.interval, [row, row], color=colour)
+            if place.interval:
+                axes.plot(place.interval, [row, row], color=colour)
+            if len(place.runs) > 1:
+                axes.plot(place.runs, [row] * len(place.runs), "|", color=GREY, markersize=12)
             axes.plot(place.value, row, "o", color=colour)
-        axes.set(xlabel=ranking.metric, ylim=(len(names) - 0.5, -0.5), yticks=[])
+        label = (
+            ranking.metric if ranking.higher_is_better else f"{ranking.metric}\n(lower is better)"
+        )
+        axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5), yticks=[])
         axes.set_title(as_text(ranking.protocol, 24), loc="left", fontsize=11)
     panels[0].set_yticks(range(len(names)), map(as_text, names))
     return figure

@@ -35,10 +35,11 @@ _HOMES = {
     "Accumulator": "integrations.accumulator",
     "compare_shards": "integrations.cluster",
     "watch_ultralytics": "integrations.ultralytics_callback",
-    "errors": "analysis.errors.errors",
-    "confusion": "analysis.errors.confusion",
-    "operating_points": "analysis.errors.operating",
-    "calibration": "analysis.errors.operating",
+    "errors": "analysis.errors",
+    "suspect_labels": "analysis.errors",
+    "confusion": "analysis.errors",
+    "operating_points": "analysis.errors",
+    "calibration": "analysis.errors",
     "report": "analysis.report",
     "predict": "integrations.models.predict",
     "sweep": "integrations.models.predict",
@@ -51,10 +52,11 @@ if TYPE_CHECKING:
     from mapdiff.analysis.check.check import check as check
     from mapdiff.analysis.compare import Comparison as Comparison
     from mapdiff.analysis.compare import compare as compare
-    from mapdiff.analysis.errors.confusion import confusion as confusion
-    from mapdiff.analysis.errors.errors import errors as errors
-    from mapdiff.analysis.errors.operating import calibration as calibration
-    from mapdiff.analysis.errors.operating import operating_points as operating_points
+    from mapdiff.analysis.errors import calibration as calibration
+    from mapdiff.analysis.errors import confusion as confusion
+    from mapdiff.analysis.errors import errors as errors
+    from mapdiff.analysis.errors import operating_points as operating_points
+    from mapdiff.analysis.errors import suspect_labels as suspect_labels
     from mapdiff.analysis.evaluate import Result as Result
     from mapdiff.analysis.evaluate import evaluate as evaluate
     from mapdiff.analysis.examine import examine as examine

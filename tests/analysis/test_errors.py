@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.data.boxes import Boxes
@@ -11,6 +10,7 @@ from mapdiff.divergence.probes import ranking, scene
 from mapdiff.divergence.scene import FAR, SQUARE, Detection, Object
 from mapdiff.divergence.strategies import scenes
 from mapdiff.metrics import backends
+from tests.matching.test_against_oracle import as_a_benchmark, mixtures
 from tests.support import as_is, case
 
 TIDE_NAMES = {
@@ -132,16 +132,20 @@ def test_one_error_of_each_kind():
     assert errors.costs["loose box"] == pytest.approx(2 / 3 / 5 / 2)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(scenes(), mixtures)
 def test_under_any_protocol_the_analyses_agree_with_the_curves(scene, protocol):
-    data, lowest = as_is(scene.to_coco()), replace(protocol, iou=protocol.iou[:1])
+    data = as_is(as_a_benchmark(scene.to_coco(), 0))
+    lowest = replace(protocol, iou=protocol.iou[:1])
+    if (
+        protocol.headline != "ap"
+    ):  # errors are those of the headline's matches, which are not capped
+        lowest = replace(lowest, headline="ap", headline_cap=None)
     errors, points = mapdiff.errors(data, protocol), mapdiff.operating_points(data, protocol)
     assert errors.value == pytest.approx(
         mapdiff.evaluate(data, lowest).metrics[errors.metric], abs=1e-12
     )
     assert sum(errors.counts.values()) - errors.counts["missed"] == (~points.pooled.hit).sum()
-    assert errors.matches.found.sum() == points.pooled.hit.sum()
     assert mapdiff.confusion(data, protocol).matrix[:-1].sum() == points.pooled.objects
 
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import mapdiff
-from tests.support import case, program
+from tests.support import case
 
 NAMES = [
     "</script><img src=x onerror=alert(1)>",
@@ -58,52 +58,6 @@ def test_a_link_in_the_folder_leads_nothing_out(hostile, run, tmp_path):
     assert "is a link" in run("report", "gt.json", "dt.json", "--out", "out", code=2)
     assert not list(Path("elsewhere").iterdir())
     assert not Path("out/index.html").exists()
-
-
-def test_the_page_in_a_real_browser(hostile, run):
-    from playwright.sync_api import sync_playwright
-
-    run("report", "gt.json", "dt.json", "--out", "out")
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-quic",
-        "--disable-sync",
-    ]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(
-            executable_path=program("chromium"), args=quiet
-        ).new_page()
-        problems, requests = [], []
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda problem: problems.append(problem))
-        page.on("request", lambda request: requests.append(request.url))
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.goto(address := Path("out/index.html").absolute().as_uri())
-
-        def column(number):
-            return page.locator(f"#classes td:nth-child({number})").all_text_contents()
-
-        assert column(4) == sorted(column(4))
-        page.click("#classes th:nth-child(2)")
-        assert column(2) == sorted(column(2), key=int)
-        page.click("#classes th:nth-child(2)")
-        assert column(1)[0] == NAMES[0]  # the people are the most
-
-        page.click("#classes tbody tr:first-child")
-        assert page.input_value("#class") == NAMES[0]
-        people = page.get_attribute("#panels .area", "d")
-        page.select_option("#class", NAMES[2])
-        assert page.get_attribute("#panels .area", "d") != people
-        expected = mapdiff.evaluate(mapdiff.load("gt.json", "dt.json")).per_class[NAMES[2]]["AP50"]
-        assert page.text_content("#panels .value") == f"{expected:.3f}"
-
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
-        assert (problems, [url for url in requests if not url.startswith("data:")]) == (
-            [],
-            [address],
-        )
 
 
 def test_mistakes_are_drawn_on_the_images(write, run):

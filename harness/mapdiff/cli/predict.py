@@ -117,7 +117,7 @@ def _save_report(
     from mapdiff.render.timing import speed_table
 
     report = mapdiff.report(run.data, protocols)
-    report.save(folder, images, **{"speed_benchmark.txt": plain_text([speed_table(run)]) + "\n"})
+    report.save(folder, images, more={"speed_benchmark.txt": plain_text([speed_table(run)]) + "\n"})
     return report
 
 

@@ -1,55 +1,92 @@
 """`mapdiff report`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import mapdiff
 from mapdiff.cli.input_options import input_options
-from mapdiff.cli.options import emit, format_options, protocol_options, resolved
+from mapdiff.cli.options import (
+    emit,
+    format_options,
+    load_for,
+    protocol_options,
+    resolved,
+    slice_options,
+    threshold_option,
+)
 from mapdiff.render.document import Items
 
-if TYPE_CHECKING:
-    from mapdiff.analysis.report import Report
-    from mapdiff.data.reading import Reading
-
-SHARE = click.FloatRange(0, 1)
+_SHARE = click.FloatRange(0, 1)
+_REPORT_KEYWORDS = ("precision", "recall", "costs", "threshold", "by", "image_attributes")
 
 
-@click.command(short_help="Write a page of curves, errors, thresholds and pictures.")
+@click.command(short_help="Write a page of curves, errors and pictures, for one model or two.")
 @click.argument("gt")
 @click.argument("dt")
+@click.argument("later", metavar="[DT]", required=False)
 @click.option("--out", required=True, metavar="DIR", help="Where index.html and its companions go.")
 @protocol_options
-@click.option("--images", metavar="DIR", help="The images, to draw the worst mistakes on.")
 @click.option(
-    "--precision", type=SHARE, help="Choose thresholds that give this precision, not the best F1."
+    "--images",
+    metavar="DIR",
+    help="The images, to draw the mistakes on. By default, those that lie with the labels.",
 )
-@click.option("--recall", type=SHARE, help="Or this recall.")
+@click.option("--title", default="", help="The page's title. By default, the files' names.")
 @click.option(
-    "--costs", nargs=2, type=click.FloatRange(0), metavar="ALARM MISS", help="Or the least cost."
+    "--precision", type=_SHARE, help="Choose thresholds that give this precision, not the best F1."
 )
+@click.option("--recall", type=_SHARE, help="Or this recall.")
+@click.option(
+    "--costs",
+    nargs=2,
+    type=click.FloatRange(0),
+    metavar="ALARM MISS",
+    help="Or the least cost, given that of a false positive and of a false negative.",
+)
+@threshold_option
+@slice_options
 @format_options()
 @input_options
 def report(
-    gt: str, dt: str, out: str, images: str | None, form: str | None, **reading: Any
+    gt: str,
+    dt: str,
+    later: str | None,
+    out: str,
+    images: str | None,
+    title: str,
+    form: str | None,
+    **options: Any,
 ) -> None:
-    """Write a report on GT and DT that opens offline. Its details are under the first protocol."""
-    named = resolved(reading.pop("protocols"), reading.pop("class_iou"))
-    goal = {name: reading.pop(name) for name in ("precision", "recall", "costs")}
-    data = mapdiff.load(gt, dt, **reading)
-    finish(mapdiff.report(data, named, **goal), out, images, form, data.reading)
+    """Write a report on GT and DT that opens offline. Its details are under the first protocol.
 
+    With a second DT, the page shows what that model fixed and broke. NAME=FILE names a model.
+    """
+    from mapdiff.io.writing import check_writable
 
-def finish(
-    made: "Report", out: str, images: str | None, form: str | None, reading: "Reading", **more: str
-) -> None:
-    made.save(out, images, **more)
+    named = resolved(options.pop("protocols"), options.pop("class_iou"))
+    keywords = {name: options.pop(name) for name in _REPORT_KEYWORDS}
     page = str(Path(out, "index.html"))
+    check_writable(page, by="report", inputs=[gt, dt, later])
+    files = _named_files([dt] if later is None else [dt, later])
+    models = {name: load_for(named, gt, file, options) for name, file in files.items()}
+    made = mapdiff.report(models, named, **keywords)
+    made.save(out, images, title=title)
     emit(
         form,
         lambda: [*made.document(), Items("Open", [("", page)], literal=True)],
         lambda: made.to_dict() | {"page": page},
-        reading,
+        made.data.reading,
     )
+
+
+def _named_files(words: list[str]) -> dict[str, str]:
+    from mapdiff.analysis.rank.runs import named_runs
+
+    runs = named_runs(words)
+    for name, files in runs.items():
+        if len(files) > 1:
+            message = f"A report takes one file for {name}. `mapdiff rank` takes several runs."
+            raise mapdiff.InputError("usage", message)
+    return {name: files[0] for name, files in runs.items()}

@@ -101,7 +101,8 @@ def resolve_all(
     if isinstance(specs, Spec) or not isinstance(specs, Iterable | None):
         specs = [specs]
     rows = [resolve(spec) for spec in specs or ()] or defaults()
-    if isinstance(data, Dataset) and data.benchmark and all(row.optional for row in rows):
+    are_defaults = all(row.optional for row in rows) and rows[0].name.startswith(DEFAULTS[0])
+    if isinstance(data, Dataset) and data.benchmark and are_defaults:
         overrides = rows[0].name.removeprefix(DEFAULTS[0])
         own = replace(resolve(data.benchmark + overrides), optional=True)
         if _has_meaning(own, data):

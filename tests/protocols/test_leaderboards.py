@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import mapdiff
+from mapdiff.protocols import resolve_all
 from mapdiff.protocols.catalogue import TOOLS
 from mapdiff.protocols.leaderboards import LEADERBOARDS
 from tests.cases import cases_in, check_case
@@ -44,7 +45,9 @@ def test_every_preset_has_recorded_values():
 )
 def test_a_benchmarks_files_select_it(preset, labels, detections):
     folder = FIXTURES / "leaderboards" / preset / "scene1"
-    comparison = mapdiff.compare(mapdiff.load(folder / labels, folder / detections))
+    data = mapdiff.load(folder / labels, folder / detections)
+    comparison = mapdiff.compare(data)
+    assert resolve_all(resolve_all(None, data), data) == resolve_all(None, data)
     assert [result.protocol for result in comparison] == [preset, "coco"]
 
 

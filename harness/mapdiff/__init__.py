@@ -22,6 +22,7 @@ _HOMES = {
     "compare": "analysis.compare",
     "demo_files": "demo",
     "evaluate": "analysis.evaluate",
+    "matches": "analysis.matches",
     "diverge": "divergence.diverge",
     "fingerprint": "divergence.fingerprint",
     "evaluator": "divergence.evaluators",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from mapdiff.analysis.examine import examine as examine
     from mapdiff.analysis.explain.explain import explain as explain
     from mapdiff.analysis.identify.identify import identify as identify
+    from mapdiff.analysis.matches import matches as matches
     from mapdiff.analysis.rank.datasets import rank_datasets as rank_datasets
     from mapdiff.analysis.rank.rank import rank as rank
     from mapdiff.analysis.report import report as report

@@ -84,9 +84,9 @@ class Result(Shown):
         """What is valid in the input, but bends the number."""
         if self.unexamined is None:
             return self.known_findings
-        from mapdiff.doctor.notes import notes_on
+        from mapdiff.doctor.findings import findings_on
 
-        about_data = notes_on(evaluation_of(self.unexamined), [self.named])
+        about_data = findings_on(evaluation_of(self.unexamined), [self.named])
         return tuple(dict.fromkeys([*about_data, *self.known_findings]))
 
     def to_dict(self) -> dict[str, Any]:

@@ -92,21 +92,20 @@ def emit(
     if form == "markdown":
         from mapdiff.render.markup import markdown
 
-        emit_file(markdown(blocks))
+        click.echo(markdown(blocks), nl=False)
     else:
         from mapdiff.render.terminal import show
 
         show(blocks)
 
 
-def emit_file(text: str, remarks: Document | None = None) -> None:
+def emit_file(text: str, remarks: Document) -> None:
     """Print what is meant for a file, such as CSV, in UTF-8. The remarks go to standard error."""
-    click.echo(text.encode(), nl=False)
-    if remarks:
-        from mapdiff.render.terminal import plain_text
+    from mapdiff.render.terminal import plain_text
 
-        if remarks_text := plain_text(remarks):
-            click.echo(remarks_text, err=True)
+    click.echo(text.encode(), nl=False)
+    if remarks_text := plain_text(remarks):
+        click.echo(remarks_text, err=True)
 
 
 # These become the keywords `by`, `image_attributes` and `threshold` of the verbs.

@@ -27,7 +27,6 @@ def _blocks(document: Document) -> Iterator[Table | Text | Items]:
 
 
 def markdown(document: Document) -> str:
-    """The document in GitHub's Markdown."""
     parts = []
     for block in _blocks(document):
         if isinstance(block, Text):
@@ -41,16 +40,12 @@ def markdown(document: Document) -> str:
             lines = [map(escape_markdown, block.columns), rule, *rows]
             parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
         else:
-            parts.append(_markdown_items(block))
+            body = _code_span if block.literal else escape_markdown
+            labelled = (
+                (f"{escape_markdown(a)}: " if a else "") + body(b) for a, b in block.entries
+            )
+            parts.append("\n".join(f"- {entry}" for entry in labelled))
     return "\n\n".join(parts) + "\n"
-
-
-def _markdown_items(items: Items) -> str:
-    lines = []
-    for label, entry in items.entries:
-        text = _code_span(entry) if items.literal else escape_markdown(entry)
-        lines.append(f"- {escape_markdown(label)}: {text}" if label else f"- {text}")
-    return "\n".join(lines)
 
 
 def escape_markdown(text: str) -> str:
@@ -65,7 +60,6 @@ def _code_span(text: str) -> str:
 
 
 def html(document: Document) -> str:
-    """The document as a fragment of HTML, for a notebook."""
     parts = []
     for block in _blocks(document):
         if isinstance(block, Text):
@@ -78,7 +72,6 @@ def html(document: Document) -> str:
 
 
 def html_table(table: Table) -> str:
-    """One table, without its title."""
     sides = ["right" if table.is_numeric(index) else "left" for index in range(len(table.columns))]
 
     def row(tag: str, cells: Iterable[Cell]) -> str:
@@ -96,16 +89,21 @@ def _html_items(items: Items) -> str:
     return f"<ul>{''.join(entries)}</ul>"
 
 
+def spreadsheet_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading quote."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
+
+
 def csv_text(table: Table) -> str:
-    """Numbers in full. Text that a spreadsheet would run as a formula gets a leading quote."""
+    """The table as CSV, with its numbers in full."""
 
     def field(cell: Cell) -> Cell:
         if isinstance(cell, Percent):
             return cell_text(cell)
         if not isinstance(cell, str):
             return float(cell) if isinstance(cell, float) else cell
-        text = printable(cell)
-        return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
+        return spreadsheet_text(cell)
 
     output = io.StringIO()
     csv.writer(output, lineterminator="\n").writerows(

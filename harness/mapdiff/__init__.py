@@ -8,7 +8,7 @@ mapdiff.compare(data).to_pandas()
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from mapdiff.version import __version__ as __version__
 
 # Names load on first use, so that `mapdiff --help` does not wait for NumPy.
 _HOMES = {

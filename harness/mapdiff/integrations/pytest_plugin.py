@@ -18,7 +18,7 @@ def pytest_addoption(parser: Any) -> None:
 @pytest.fixture
 def assert_matches(pytestconfig: Any) -> Callable[..., None]:
     """`mapdiff.testing.assert_matches`, with the budget and the seed of the command line."""
-    from mapdiff import testing
+    from mapdiff.integrations import assertions
 
     settings = {name: pytestconfig.getoption(f"mapdiff_{name}") for name in ("scenes", "seed")}
-    return partial(testing.assert_matches, **settings)
+    return partial(assertions.assert_matches, **settings)

@@ -103,7 +103,7 @@ def _after_deletions(
     listed = np.flatnonzero(deleted == 0)  # one that is dropped for its area keeps its id
     if protocol.degenerate == "drop":
         deleted[(objects.area <= 0) & (deleted == 0)] = Reason.IMPOSSIBLE_SIZE
-    row = np.flatnonzero(deleted == 0)
+    row: Ints = np.flatnonzero(deleted == 0)
     left = objects.where(deleted == 0)
 
     if protocol.ids in ("repeats", "used") and (left.last_with_id != left.position).any():
@@ -111,7 +111,7 @@ def _after_deletions(
         left, row = _looked_up_by_id(left, listed, data, in_place=protocol.ids == "repeats")
         deleted[row] = Reason.NONE
 
-    dropped_images = np.arange(0)
+    dropped_images: Ints = np.arange(0)
     if protocol.duplicates != "keep":
         kept, affected = without_duplicates(left, protocol.duplicates == "merge-outlines")
         if protocol.duplicates == "drop-image":

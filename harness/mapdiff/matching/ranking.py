@@ -36,6 +36,6 @@ def rank_detections(
         tie_order = sort_stably(ties)[1]
         label, order = sort_best_first(label[tie_order], score[tie_order])
         row = tie_order[order]
-    place = np.empty(len(row), np.int32 if len(row) < 1 << 31 else np.int64)
-    place[row] = np.arange(len(row), dtype=place.dtype)
+    place = np.empty(len(row), np.int32)
+    place[row] = np.arange(len(row), dtype=np.int32)
     return Ranking(row, place, np.searchsorted(label, np.arange(len(data.classes) + 1)))

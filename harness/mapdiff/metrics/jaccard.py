@@ -28,7 +28,7 @@ class _ByGroup(NamedTuple):
 
     image: Ints
     label: Ints
-    index: Floats  # a row for each cut; NaN where nothing is left to count
+    jaccard: Floats  # a row for each cut; NaN where nothing is left to count
 
 
 def jaccard_index(curves: Curves, metric: Metric, protocol: Protocol) -> Measurement:
@@ -42,7 +42,7 @@ def jaccard_index(curves: Curves, metric: Metric, protocol: Protocol) -> Measure
     groups, classes = table.memo[_ByGroup, sample.subset], len(table.data.classes)
 
     means = []
-    for index in groups.index:
+    for index in groups.jaccard:
         weights = sample.image_weights[groups.image] * ~np.isnan(index)
         total = np.bincount(groups.label, weights, classes)
         summed = np.bincount(groups.label, weights * np.nan_to_num(index), classes)

@@ -30,7 +30,7 @@ class AtPeakF1:
 
 
 def _at_peak(curves: Curves, classes: int) -> dict[str, Floats]:
-    point = {quantity: np.zeros(len(curves.objects)) for quantity in ("P", "R")}
+    point: dict[str, Floats] = {quantity: np.zeros(len(curves.objects)) for quantity in ("P", "R")}
     present = np.flatnonzero(curves.objects[:classes])
     if not len(present):
         return point

@@ -64,7 +64,7 @@ class Sample:
         annotations, classes = self.table.annotations, len(self.table.data.classes)
         groups = np.unique((annotations.image * classes + annotations.label)[self._counted])
         image, label = np.divmod(groups, max(classes, 1))
-        return np.bincount(label, self.image_weights[image], classes)
+        return np.bincount(label, self.image_weights[image], classes) * 1.0
 
     @cached_property
     def scores(self) -> Floats:
@@ -90,7 +90,7 @@ class Sample:
         hit[place[is_tp]] = True
         counts = ranked.fp_unless_matched[start:stop] & (1 << self.subset) != 0
         counts[place[ranked.ignored[own] & lane != 0]] = False
-        points = np.flatnonzero(counts | hit)
+        points: Ints = np.flatnonzero(counts | hit)
         row = table.ranking.row[start:stop]
         points = self._repeated(points, row[points])
         tp = self._repeated(match[is_tp], row[place[is_tp]])

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import cast
 
-from mapdiff import __version__
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.data.shapes import PLURALS, Geometry
@@ -13,6 +12,7 @@ from mapdiff.protocols.presets import DEFAULTS
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import FORMAT, is_signature, override, signature, with_overrides
 from mapdiff.protocols.tool import Tool
+from mapdiff.version import __version__
 
 _CITED = "mapdiff="  # the override that names mapdiff's own release, and changes nothing
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from mapdiff import __version__
 from mapdiff.render.charts import waterfall_chart
 from mapdiff.render.document import Findings, Table, Text, printable
 from mapdiff.render.page.class_curves import PANEL_SIZE, ClassCurves
@@ -20,6 +19,7 @@ from mapdiff.render.page.payload import cut_for, payload_of
 from mapdiff.render.page.photos import Photos
 from mapdiff.render.page.templates import environment
 from mapdiff.render.results import results_document
+from mapdiff.version import __version__
 
 if TYPE_CHECKING:
     from mapdiff.analysis.report import Report

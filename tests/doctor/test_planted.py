@@ -1,208 +1,159 @@
-"""Mistakes planted in random scenes are named and repaired, and models without one are never stopped."""
+"""Mistakes planted in random scenes are named, and their repairs bring the clean number back."""
 
-import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import mapdiff
+from mapdiff.doctor import objection_to
+from mapdiff.io.options import Options
+from tests.doctor.mistakes import CLASSES, IMAGES, LAYOUTS, UNITS
+from tests.doctor.scenes import SIZES, Model, World, as_coco, as_input, simulate
+from tests.doctor.study import MODELS, WORLDS
 from tests.support import codes, refusal
 
-EXAMPLES = int(os.environ.get("MAPDIFF_PLANTED", 100))
-SIZES = [(640, 480), (1280, 720), (480, 640), (1920, 1080), (500, 375), (800, 600)]
-NAMES = "zebra mouse cat yak dog ant owl bee".split()
+MISTAKES = LAYOUTS | UNITS | IMAGES | CLASSES
+PLAIN = World(images=(15, 30), objects=(80, 120), classes=(3, 4))
 
 
-def simulate(
-    seed,
-    error=0.05,
-    found=0.85,
-    confused=0.05,
-    stray=0.5,
-    classes=None,
-    sizes=None,
-    gaps=False,
-    top_score=1,
-):
-    """Rows of image, class index and box, for 50 to 150 objects; and for detections a score too."""
-    rng = np.random.default_rng(seed)
-    count, images = rng.integers(50, 150), rng.integers(6, 40)
-    classes = classes or rng.integers(3, 9)
-    sizes = sizes or (SIZES if rng.random() < 0.5 else [SIZES[rng.integers(len(SIZES))]])
-    size, scale = np.array(sizes)[rng.integers(len(sizes), size=images)], rng.uniform(0.08, 0.35)
-    odds = rng.dirichlet([4] * classes)
-
-    def scattered(count):
-        image = rng.integers(images, size=count)
-        sides = np.minimum(scale * rng.lognormal(0, 0.45, (count, 2)), 0.9) * size[image]
-        boxes = np.hstack([rng.random((count, 2)) * (size[image] - sides), sides])
-        return image, rng.choice(classes, count, p=odds), boxes
-
-    image, label, boxes = scattered(count)
-    seen = np.flatnonzero(rng.random(count) < found)
-    said = np.where(
-        rng.random(len(seen)) < confused, rng.integers(classes, size=len(seen)), label[seen]
-    )
-    near = boxes[seen] + rng.normal(0, error, (len(seen), 4)) * np.tile(boxes[seen, 2:], 2)
-    near[:, 2:] = np.maximum(near[:, 2:], 1)
-    rows = [
-        np.concatenate(parts)
-        for parts in zip((image[seen], said, near), scattered(int(stray * count)), strict=True)
-    ]
-    score = np.concatenate([rng.beta(5, 2, len(seen)), rng.beta(1.5, 5, int(stray * count))])
-    ids = np.cumsum(rng.integers(2, 4, classes) if gaps else np.ones(classes, int))
-    truth = {
-        "images": [{"id": i, "width": w, "height": h} for i, (w, h) in enumerate(size.tolist())],
-        "categories": [
-            {"id": i, "name": name} for i, name in zip(ids.tolist(), NAMES, strict=False)
-        ],
-        "annotations": records(image, ids[label], boxes),
-    }
-    return truth, (rows[0], rows[1], rows[2], top_score * score), ids, size[rows[0]]
+def ap(truth, detections, words=(), **options):
+    repair = {name: value for name, value in vars(Options().with_words(words)).items() if value}
+    return mapdiff.evaluate(mapdiff.load(truth, detections, **options | repair)).metrics["AP"]
 
 
-def records(image, ids, boxes, score=None):
-    rows = [
-        {"image_id": i, "category_id": c, "bbox": b}
-        for i, c, b in zip(image, ids, boxes, strict=True)
-    ]
-    return (
-        rows if score is None else [{**row, "score": s} for row, s in zip(rows, score, strict=True)]
-    )
+def assert_repaired(scene, name, geometry="box", tolerance=1e-9):
+    plant, code = MISTAKES[name]
+    misread = as_coco(plant(scene), geometry)
+    error = refusal(*misread)
+    assert error.code == code, error
+    assert error.repair, error
+    clean = ap(*as_coco(scene, geometry))
+    assert ap(*misread, error.repair) == pytest.approx(clean, abs=tolerance), error
 
 
-def corners(boxes, size=None):
-    return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_mistake_is_named_and_repaired(name, seed):
+    if name in UNITS:  # where all images are alike, several frames can be one change
+        assert_repaired(simulate(seed, replace(PLAIN, sizes=SIZES)), name)
+    else:
+        assert_repaired(simulate(seed, PLAIN), name)
 
 
-def letterboxed(side):
-    def plant(boxes, size):
-        gain = side / size.max(axis=1, keepdims=True)
-        return np.hstack([boxes[:, :2] * gain + (side - size * gain) / 2, boxes[:, 2:] * gain])
-
-    return plant
-
-
-BOX_MISTAKES = {
-    None: (None, lambda boxes, size: boxes),
-    "corners": ("box-xyxy", corners),
-    "corners in both": ("box-xyxy", corners),
-    "centres": ("box-centre", lambda b, size: np.hstack([b[:, :2] + b[:, 2:] / 2, b[:, 2:]])),
-    "fractions": ("box-normalised", lambda b, size: b / np.tile(size, 2)),
-    "corner fractions": ("box-normalised", lambda b, size: corners(b) / np.tile(size, 2)),
-    "letterbox 640": ("box-letterbox", letterboxed(640)),
-    "letterbox 416": ("box-letterbox", letterboxed(416)),
-    "stretch": ("box-stretch", lambda b, size: b / np.tile(size, 2) * 512),
-    "swapped": ("box-swapped", lambda b, size: b[:, [1, 0, 3, 2]]),
-    "swapped corners": ("box-swapped", lambda b, size: corners(b)[:, [1, 0, 3, 2]]),
-}
-CLASS_MISTAKES = {
-    None: lambda label, ids: ids[label],
-    "category-offset": lambda label, ids: ids[label] - 1,
-    "category-contiguous": lambda label, ids: label,
-    "category-permuted": lambda label, ids: ids[np.array([1, 2, 0, *range(3, len(ids))])[label]],
-}
+@pytest.mark.parametrize("geometry", ["mask", "keypoints", "rotated"])
+@pytest.mark.parametrize("name", ["letterbox", "labels letterboxed", *IMAGES, *CLASSES])
+def test_other_geometries_get_the_same_care(name, geometry):
+    scene = simulate(0, replace(PLAIN, sizes=[(640, 480), (800, 600)]), Model(error=0.03))
+    assert_repaired(scene, name, geometry, tolerance=1e-6)
 
 
-def options_of(repair):
-    return {
-        flag[2:].replace("-", "_"): value
-        for flag, value in zip(repair[::2], repair[1::2], strict=True)
-    }
+@pytest.mark.parametrize("geometry", ["mask", "keypoints"])
+def test_shapes_in_fractions(geometry):
+    assert_repaired(simulate(0, PLAIN, Model(error=0.03)), "fractions", geometry, tolerance=1e-6)
 
 
-def ap(*arguments, **options):
-    return mapdiff.evaluate(mapdiff.load(*arguments, **options)).metrics["AP"]
+@pytest.mark.parametrize("name", ["corners", "centres", "corners in fractions", "ids from 0"])
+@pytest.mark.parametrize("world", ["ordinary", "fixed camera", "nested classes"])
+def test_a_loose_model_hides_no_mistake(world, name):
+    scene = simulate(1, WORLDS[world], MODELS["loose"])
+    misread = as_coco(MISTAKES[name][0](scene))
+    error = refusal(*misread)
+    repaired = [ap(*misread, words) for words in [error.repair, *error.choices] if words]
+    assert pytest.approx(ap(*as_coco(scene)), abs=1e-9) in repaired, error
 
 
-@settings(max_examples=EXAMPLES)
-@given(
-    st.integers(0, 10**6),
-    st.sampled_from(list(BOX_MISTAKES)),
-    st.sampled_from(list(CLASS_MISTAKES)),
+@pytest.mark.parametrize("seed", range(3))
+def test_a_video_that_is_one_frame_off(seed):
+    world = World(images=(30, 40), objects=(150, 200), layout="video")
+    assert_repaired(simulate(seed, world, Model(error=0.03)), "on the next image")
+
+
+@pytest.mark.parametrize("name", ["corners", "centres", "fractions"])
+def test_a_handful_of_close_boxes_is_evidence_enough(name):
+    world, model = World(images=(4, 4), layout="one-an-image"), Model(1, 0.01, 0, 0)
+    assert_repaired(simulate(0, world, model), name)
+
+
+def test_two_rare_classes_exchanged_in_a_large_set():
+    scene = simulate(0, World(images=(1500, 1500), objects=(9000, 9000), classes=(6, 6)))
+
+    def with_rare_classes(rows):
+        is_rare = (rows.image % 50 == rows.label) & (rows.label < 2)
+        return replace(rows, label=np.where(is_rare, rows.label, rows.label + 2))
+
+    objects, detections = map(with_rare_classes, (scene.objects, scene.detections))
+    scene = replace(scene, classes=8, objects=objects, detections=detections)
+    assert_repaired(scene, "two classes exchanged")
+
+
+@pytest.mark.parametrize("layout", ["corners", "corners in both", "centres"])
+@pytest.mark.parametrize(
+    ("ids", "said"),
+    [([1, 2, 3, 4], [0, 1, 2, 3]), ([2, 5, 7, 9], [0, 1, 2, 3]), ([1, 2, 3, 4], [2, 3, 1, 4])],
 )
-def test_a_planted_mistake_is_named_and_repaired(seed, box_mistake, class_mistake):
-    truth, (image, label, boxes, score), ids, size = simulate(
-        seed, gaps=class_mistake == "category-contiguous"
-    )
-    clean = ap(truth, records(image, ids[label], boxes, score))
-    code, plant = BOX_MISTAKES[box_mistake]
-    found = records(image, CLASS_MISTAKES[class_mistake](label, ids), plant(boxes, size), score)
-    if box_mistake == "corners in both":
-        for row in truth["annotations"]:
-            row["bbox"] = corners(row["bbox"][None])[0]
-    if box_mistake or class_mistake:
-        error = refusal(truth, found)
-        assert error.code in (code, class_mistake), error
-        assert ap(truth, found, **options_of(error.repair)) == pytest.approx(clean, abs=1e-9), error
+def test_a_box_mistake_and_a_class_mistake_are_repaired_together(layout, ids, said):
+    scene = simulate(0, replace(PLAIN, classes=(4, 4)))
+    planted = LAYOUTS[layout][0](scene)
+    misread = as_coco(planted, ids=ids)[0], as_coco(planted, ids=said)[1]
+    assert ap(*misread, refusal(*misread).repair) == pytest.approx(ap(*as_coco(scene)), abs=1e-9)
 
 
-WITHOUT_MISTAKE = {
-    "weak": {"error": 0.25, "found": 0.4, "confused": 0.5, "stray": 3},
-    "loose": {"error": 0.15},
-    "bad at classes": {"confused": 0.6},
-    "untrained": {"found": 0, "stray": 5, "top_score": 0.3},
-    "one class in all": {"classes": 1, "error": 0.2},
-    "finds one class": {},
-}
+@pytest.mark.parametrize("geometry", ["box", "mask", "keypoints", "rotated"])
+@pytest.mark.parametrize("world", ["ordinary", "single object", "small and dense"])
+def test_detections_of_other_images_stop_without_a_repair(world, geometry):
+    pictures = replace(WORLDS[world], sizes=[(640, 480)], classes=(3, 3))
+    pictures = replace(pictures, images=(pictures.images[1],) * 2)
+    truth, detections = (as_coco(simulate(seed, pictures), geometry)[seed] for seed in (0, 1))
+    error = refusal(truth, detections)
+    assert (error.code, error.repair, error.choices) == ("no-fit", [], [["--as-is"]])
+    assert ap(truth, detections, ["--as-is"]) < 0.05
 
 
-@settings(max_examples=EXAMPLES)
-@given(st.integers(0, 10**6), st.sampled_from(list(WITHOUT_MISTAKE)), st.booleans())
-def test_a_poor_model_is_no_mistake(seed, kind, gaps):
-    truth, (image, label, boxes, score), ids, _ = simulate(seed, gaps=gaps, **WITHOUT_MISTAKE[kind])
-    found = records(image, ids[label], boxes, score)
-    found = [row for row in found if kind != "finds one class" or row["category_id"] == ids[0]]
-    assert len(mapdiff.load(truth, found).detections) == len(found)
+def test_classes_that_are_guessed_stop_with_as_is_as_the_choice():
+    error = refusal(*as_coco(simulate(0, replace(PLAIN, classes=(8, 8)), Model(confused=1))))
+    assert (error.code, error.repair, error.choices) == ("no-fit", [], [["--as-is"]])
 
 
-def as_yolo(truth, ids, write):
-    lines = {f"labels/{image['id']}.txt": "" for image in truth["images"]}
-    for row in truth["annotations"]:
-        image, (x, y, w, h) = truth["images"][row["image_id"]], row["bbox"]
-        box = np.array([x + w / 2, y + h / 2, w, h]) / ([image["width"], image["height"]] * 2)
-        lines[f"labels/{image['id']}.txt"] += (
-            " ".join(map(str, [ids.tolist().index(row["category_id"]), *box])) + "\n"
-        )
-    write(lines)
+def test_a_one_class_model():
+    scene = simulate(0, PLAIN)
+    blind = scene.with_detections(label=scene.detections.label * 0)
+    error = refusal(*as_coco(blind))
+    assert (error.code, error.repair) == ("one-class-model", ["--classes", "any"])
+    assert error.choices == [["--as-is"]]
+    merged = replace(blind, objects=replace(blind.objects, label=blind.objects.label * 0))
+    assert ap(*as_coco(blind), error.repair) == ap(*as_coco(merged))
+
+
+def test_a_model_that_finds_only_one_of_the_classes_is_scored():
+    scene = simulate(0, PLAIN)
+    scene = replace(scene, detections=scene.detections[scene.detections.label == 0])
+    assert "class-without-detections" in codes(mapdiff.compare(mapdiff.load(*as_coco(scene))))
+
+
+def test_an_option_is_followed_though_the_evidence_is_against_it():
+    data = mapdiff.load(*as_coco(simulate(0, PLAIN)), classes="1=2,2=1,3=3")
+    assert data.reading.classes == "1=2,2=1,3=3"
+    assert "option-doubted" in codes(data)
+
+
+@pytest.mark.parametrize("name", ["corners", "fractions", "on the next image", "classes rotated"])
+def test_a_dataset_alone_gets_the_objection_without_a_repair(name):
+    scene, (plant, code) = simulate(0, PLAIN), MISTAKES[name]
+    assert objection_to(mapdiff.load(*as_coco(scene))) is None
+    error = objection_to(mapdiff.load(*as_coco(plant(scene)), as_is=True))
+    assert (error.code, error.repair) == (code, [])
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("seed", range(3))
-def test_imgsz_given_for_the_image_size(write, size, seed):
-    truth, (image, label, boxes, score), ids, _ = simulate(seed, sizes=[size])
-    as_yolo(truth, ids, write)
-    error = refusal("labels", records(image, ids[label], boxes, score), image_sizes="640x640")
+def test_imgsz_given_for_the_image_size(tmp_path, size):
+    labels, results, _ = as_input(simulate(0, World(sizes=[size])), "yolo-json", tmp_path)
+    error = refusal(labels, results, image_sizes="640x640")
     assert (error.code, error.repair) == ("image-size", ["--image-sizes", "{}x{}".format(*size)])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_one_size_given_for_images_of_many_has_no_repair(write, seed):
-    truth, (image, label, boxes, score), ids, _ = simulate(seed, sizes=SIZES)
-    as_yolo(truth, ids, write)
-    error = refusal("labels", records(image, ids[label], boxes, score), image_sizes="640x640")
+@pytest.mark.parametrize("seed", range(3))
+def test_one_size_given_for_images_of_many_has_no_repair(tmp_path, seed):
+    labels, results, _ = as_input(simulate(seed, World(sizes=SIZES)), "yolo-json", tmp_path)
+    error = refusal(labels, results, image_sizes="640x640")
     assert (error.code, error.repair) == ("image-size", [])
-
-
-@pytest.mark.parametrize("kind", ["weak", "loose", "untrained"])
-@pytest.mark.parametrize("seed", range(5))
-def test_the_right_size_is_never_doubted(write, kind, seed):
-    truth, (image, label, boxes, score), ids, _ = simulate(
-        seed, sizes=[(800, 600)], **WITHOUT_MISTAKE[kind]
-    )
-    as_yolo(truth, ids, write)
-    data = mapdiff.load("labels", records(image, ids[label], boxes, score), image_sizes="800x600")
-    assert len(data.detections) == len(score)
-
-
-def test_findings_are_few_and_difficult_objects_come_with_the_other_number(real_data):
-    folder = real_data / "voc2007"
-    data = mapdiff.load(folder / "Annotations", folder / "results")
-    comparison = mapdiff.compare(data, ["ultralytics", "ultralytics,difficult=removed"])
-    assert len(codes(comparison)) <= 4
-    assert comparison[1].metrics["AP50"] == pytest.approx(0.534, abs=5e-4)  # the real Ultralytics'
-    (finding,) = (f for f in comparison.findings if f.code == "difficult")
-    assert finding.count == 14_976 - 12_032  # the test set's objects, less those that VOC counts
-    assert f"{comparison[1].metrics['AP']:.4f}" in finding.message

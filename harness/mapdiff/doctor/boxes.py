@@ -11,7 +11,7 @@ from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import BoxRows, Rows
 from mapdiff.data.geometry.keypoints import Keypoints
 from mapdiff.doctor.objection import Case, Objection, Side
-from mapdiff.doctor.weighing import comparison, is_decisive, is_no_coincidence
+from mapdiff.doctor.weighing import comparison, is_better
 from mapdiff.io.annotations import could_be_corners, in_fractions
 from mapdiff.io.box_format import LAYOUTS, BoxFormat
 from mapdiff.io.evidence import TIGHT, Sample
@@ -51,9 +51,10 @@ def other_format(case: Case) -> Proposal | None:
     """The layout and units, of either side, under which the boxes fit decisively better."""
     given = case.sample
     best = max(_trials(case), key=_merit, default=None)
-    if not best or _merit(best) <= given.fit or not is_decisive(best.sample, given):
+    if not best or _merit(best) <= given.fit:
         return None
-    if not is_no_coincidence(best.sample, free_numbers=int(":" in best.box_format.units)):
+    free_numbers = int(":" in best.box_format.units)
+    if not is_better(best.sample, given, free_numbers, case.is_stopped):
         return None
     side, prefix = (case.labels, "gt-") if best.of_labels else (case.detections, "")
     why = comparison(best.sample, given)
@@ -75,12 +76,24 @@ def _boxes_option_sets_labels(case: Case) -> bool:
 def fractions_as_pixels(case: Case) -> Objection | None:
     """Detections under two pixels across, which are fractions however badly the model does."""
     side, sample = case.detections, case.sample
-    if case.data.geometry != "box" or side.box_format.units != "pixels" or len(sample) < 5:
+    if side.box_format.units != "pixels" or len(sample) < 2:
         return None
-    if np.median(sample.data.objects.boxes.sides) <= 8 or not in_fractions(side.numbers):
+    is_box = case.data.geometry == "box"
+    numbers = side.numbers if is_box else sample.data.detections.boxes.values
+    if np.median(sample.data.objects.boxes.sides) <= 8 or not in_fractions(numbers):
+        return None
+    if case.data.geometry == "mask" and not _are_polygons_in_fractions(case):
         return None
     fractions = side.box_format._replace(units="fractions")
-    return format_objection(side, fractions, "no number is above 2, unlike the labels'")
+    why = "no number is above 2, unlike the labels'"
+    return format_objection(side, fractions, why, noun="boxes" if is_box else "coordinates")
+
+
+def _are_polygons_in_fractions(case: Case) -> bool:
+    shapes = case.joined.detections.shapes if case.joined else None
+    if not isinstance(shapes, list) or not all(isinstance(shape, list) for shape in shapes):
+        return False
+    return in_fractions(np.array([n for shape in shapes[:100] for part in shape for n in part]))
 
 
 def format_objection(
@@ -143,7 +156,7 @@ def _placings(
     size, given = case.data.images.size[:, rows.image], side.box_format
     if case.data.geometry != "box":
         if given.units == "pixels":
-            for units in _units(rows, size):
+            for units in _units(rows, size, case.is_stopped):
                 box_format = given._replace(units=units)
                 yield box_format, moved(rows, *box_format.to_pixels(size))
         return
@@ -159,7 +172,7 @@ def _placings(
     if not of_labels or given.units == "pixels":
         for layout in layouts:
             as_written = replace(rows, boxes=BoxFormat(layout).boxes(numbers))
-            formats += [BoxFormat(layout, units) for units in _units(as_written, size)]
+            formats += [BoxFormat(layout, u) for u in _units(as_written, size, case.is_stopped)]
     for box_format in formats:
         if box_format != given:
             yield box_format, replace(rows, boxes=box_format.boxes(numbers, size))
@@ -175,8 +188,11 @@ def _layouts(numbers: Floats, given: BoxFormat, of_labels: bool) -> list[str]:
     return sorted(layouts, key=lambda layout: layout != given.layout)
 
 
-def _units(rows: BoxRows, size: Floats) -> Iterator[str]:
-    """The units other than pixels that suit how far the rows reach."""
+def _units(rows: BoxRows, size: Floats, is_thorough: bool) -> Iterator[str]:
+    """The units other than pixels that suit how far the rows reach.
+
+    Boxes usually reach to near a network's edge. A thorough search allows for ones that do not.
+    """
     if not np.isfinite(size).all():
         return
     if in_fractions(rows.boxes.sides) and in_fractions(rows.boxes.near):
@@ -186,7 +202,7 @@ def _units(rows: BoxRows, size: Floats) -> Iterator[str]:
         yield "swapped"
     extent = float(np.quantile(rows.boxes.far.max(axis=0), 0.95))
     for side in _NETWORK_SIDES:
-        if not 0.92 * extent <= side <= 1.5 * extent:
+        if not 0.92 * extent <= side <= (3 if is_thorough else 1.5) * extent:
             continue
         yield from (f"{kind}:{side}" for kind in ("letterbox", "stretch", "resize"))
         if (size == size[:, :1]).all():  # padded only to a multiple of the stride

@@ -7,7 +7,7 @@ import numpy as np
 from mapdiff.data.arrays import Ints
 from mapdiff.data.messages import counted, examples
 from mapdiff.doctor.objection import Case, Objection, Words
-from mapdiff.doctor.weighing import beats_chance, fits_well
+from mapdiff.doctor.weighing import beats_chance, fits_well, is_confident
 from mapdiff.io.annotations import Category, Key
 from mapdiff.io.evidence import TIGHT, Sample, Votes, confident_sample
 from mapdiff.io.joining.numberings import MEANINGS, has_ids, key_of, numbered
@@ -24,9 +24,9 @@ def misread_classes(case: Case) -> Objection | None:
     # The sample settles most cases without a pass over all the detections.
     has_one_class = np.ptp(case.sample.data.detections.label) == 0 and np.ptp(labels) == 0
     may_be_blind = has_one_class and np.ptp(case.data.objects.label) > 0
-    if not may_be_blind and not _is_suspect(case.class_of, case.sample.votes(case.class_of)):
+    if not (may_be_blind or _deserves_a_closer_look(case)):
         return None
-    sample = confident_sample(case.unclassed, pairs=_THOROUGH_PAIRS)
+    sample = confident_sample(case.unclassed, pairs=_THOROUGH_PAIRS, most=100)
     if not _boxes_fit(sample):
         return None
     votes = _one_for_each_object(sample, sample.votes(case.class_of))
@@ -45,11 +45,14 @@ def learnt_numbering(case: Case, numberings: Sequence[str]) -> Words:
     """
     if case.class_numbers is None:
         return ()
-    sample, classes = confident_sample(case.unclassed, pairs=_THOROUGH_PAIRS), case.labels.classes
-    if not _boxes_fit(sample):
+    if not _boxes_fit(case.sample):
         return ()
-    unknown = np.full(len(case.class_of), -1)
-    votes = _one_for_each_object(sample, sample.votes(unknown))
+    # A rare class has low scores, so the sample goes further down each image's list.
+    sample = confident_sample(case.unclassed, depth=3, pairs=_THOROUGH_PAIRS)
+    classes, unknown = case.labels.classes, np.full(len(case.class_of), -1)
+    votes = sample.votes(unknown)
+    best_on_object = np.unique(sample.object[votes.pair], return_index=True)[1]
+    votes = Votes(*(column[best_on_object] for column in votes))
     learnt = _best_assignment(votes, unknown, len(classes))
     order = np.arange(len(classes))
     usual = [numbered(name, case.class_numbers, classes, order) for name in numberings]
@@ -79,6 +82,29 @@ def _one_for_each_object(sample: Sample, votes: Votes) -> Votes:
     """Near-copies of a detection vote alike, and are no further evidence."""
     first = np.unique(np.stack([sample.object[votes.pair], votes.said]), axis=1, return_index=True)
     return Votes(*(column[first[1]] for column in votes))
+
+
+def _deserves_a_closer_look(case: Case) -> bool:
+    """The thorough sample takes time on large data, so there it needs a reason."""
+    if case.data.geometry == "box" and len(case.data.objects) <= 2_000:
+        return True
+    return _is_suspect(case.class_of, case.sample.votes(case.class_of)) or _has_stray_class(case)
+
+
+def _has_stray_class(case: Case) -> bool:
+    """Whether some class's confident detections are mostly on images without an object of it.
+
+    This needs no overlaps, so it can take in all images, and with them the rare classes.
+    """
+    data = case.data
+    if not len(data.objects):
+        return False
+    rows = np.flatnonzero(is_confident(data.detections.score))
+    label = data.detections.label[rows]
+    group = data.detections.image[rows] * len(data.classes) + label
+    is_present = np.isin(group, data.group(data.objects))
+    count = np.bincount(label)
+    return bool(((count >= 8) & (5 * np.bincount(label, is_present) < count)).any())
 
 
 def _is_suspect(class_of: Ints, votes: Votes) -> bool:
@@ -189,7 +215,7 @@ def _is_decisive(other: Ints, given: Ints, votes: Votes, is_learnt: bool) -> boo
     convinced = 2 * np.bincount(said, is_right) > np.maximum(np.bincount(said), 3)
     if convinced.sum() >= 2 or 2 * rescued > gains:
         return True
-    return bool(is_right.mean() >= 0.95 and gains >= 10 and not is_learnt)
+    return bool(is_right.mean() >= 0.9 and gains >= (15 if is_learnt else 10))
 
 
 def _best_assignment(votes: Votes, given: Ints, classes: int) -> Ints:

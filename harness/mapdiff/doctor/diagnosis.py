@@ -1,12 +1,12 @@
 """From objections to one error, whose repair or choices have all been tried."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.doctor.classes import learnt_numbering, misread_classes
-from mapdiff.doctor.images import misjoined_images
+from mapdiff.doctor.images import misjoined_images, renumbered_images
 from mapdiff.doctor.labels import misread_labels, placeholder_areas
 from mapdiff.doctor.no_fit import lands_somewhere, no_fit
 from mapdiff.doctor.objection import Case, Objection, Words, case_of_dataset, case_of_join
@@ -44,7 +44,7 @@ def check(joined: Joined) -> tuple[Finding, ...]:
     Raises:
         InputError: With a `repair` or `choices` only if the input was seen to fit under them.
     """
-    diagnosis = _diagnose(case_of_join(joined), _MOST_QUESTIONS)
+    diagnosis = _diagnose(case_of_join(joined, is_stopped=bool(joined.stop)), _MOST_QUESTIONS)
     if diagnosis.objections or diagnosis.stop:
         raise _error_of(diagnosis, joined.stop)
     return tuple(Finding("option-doubted", _doubt(doubt)) for doubt in diagnosis.doubts)
@@ -78,16 +78,22 @@ def _diagnose(case: Case, questions: int) -> _Diagnosis:
         repaired = _retried(case, objection.repair)
         if repaired is None or examine(repaired):
             return diagnosis
-        case = repaired
+        case = replace(repaired, is_stopped=True)
         repair += objection.repair
 
     assert case.joined is not None
     if stop := case.joined.stop:
         diagnosis.stop = stop
         diagnosis.offers = [(*repair, *words) for words in _answers(case, stop, questions)]
+    elif diagnosis.doubts:  # the user's options explain the poor fit, and they are not overruled
+        diagnosis.offers = [tuple(repair)]
     elif objection := no_fit(case):
+        if not case.is_stopped:
+            closer_look = _diagnose(replace(case, is_stopped=True), questions)
+            if closer_look.offers:
+                return closer_look
         diagnosis.objections.append(objection)
-    else:
+    elif not repair or lands_somewhere(case.data):
         diagnosis.offers = [tuple(repair)]
     return diagnosis
 
@@ -98,6 +104,8 @@ def _answers(case: Case, stop: InputError, questions: int) -> list[Words]:
     if not questions:
         return answers
     choices: list[Sequence[str]] = [stop.repair, *stop.choices]
+    if stop.code == "image-unknown":
+        choices = [*renumbered_images(case), *choices]
     if stop.code == "class-numbering":
         choices.insert(0, learnt_numbering(case, [words[1] for words in stop.choices]))
     for choice in choices:
@@ -148,7 +156,7 @@ def _error_of(diagnosis: _Diagnosis, first_stop: InputError | None) -> InputErro
     message = " Also: ".join(cause.message for cause in causes)
     message = " ".join([message, *map(_doubt, diagnosis.doubts)])
     if not first_stop and all(cause.may_be_the_model for cause in diagnosis.objections):
-        choices = [*offers, ("--as-is",)]
+        choices = [*choices, ("--as-is",)]
         message += " If the model really is that wrong, --as-is scores it."
     elif not first_stop:
         message += " (--as-is scores it anyway.)"

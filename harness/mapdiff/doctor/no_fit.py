@@ -7,10 +7,15 @@ import numpy as np
 from mapdiff.data.dataset import Dataset, Detections
 from mapdiff.data.messages import counted
 from mapdiff.doctor.objection import Case, Objection
-from mapdiff.doctor.weighing import beats_chance, is_unlikely, objects_found, on_other_images
+from mapdiff.doctor.weighing import (
+    beats_chance,
+    is_confident,
+    is_unlikely,
+    objects_found,
+    on_other_images,
+)
 from mapdiff.io.evidence import MEETS, MOST_PER_IMAGE, TIGHT, Sample, confident_sample
 
-_CONFIDENT = 0.5  # the least score of a confident detection
 _PAIRS = 60_000
 _PLENTY = 0.35  # so many on objects are a fit, or else a scene that is always the same
 _NEXT_TO_NOTHING = 0.03
@@ -62,10 +67,7 @@ def lands_somewhere(data: Dataset) -> bool:
 
 
 def _confident_part(data: Dataset) -> Dataset:
-    score = data.detections.score
-    in_percent = score.max(initial=0) > 20
-    least = 100 * _CONFIDENT if in_percent else _CONFIDENT
-    return replace(data, detections=data.detections.where(score >= least))
+    return replace(data, detections=data.detections.where(is_confident(data.detections.score)))
 
 
 def _lands_on_nothing(confident: Dataset) -> str | None:
@@ -85,7 +87,9 @@ def _lands_on_nothing(confident: Dataset) -> str | None:
     is_rare = count < _NEXT_TO_NOTHING * possible and is_unlikely(count, possible, 0.08)
     if is_rare and objects_found(sample, 0.3) < 0.25 * possible:
         return what
-    if beats_chance(sample, classes_are_joined=True) or _scene_repeats(sample):
+    if beats_chance(sample, classes_are_joined=True):
+        return None
+    if count >= _NEXT_TO_NOTHING * possible and _scene_repeats(sample):
         return None
     others = on_other_images(sample)
     chance = sum(objects_found(other) for other in others) / max(len(others), 1) / possible

@@ -48,6 +48,8 @@ class Case:
         class_of: The ground truth's class for each of the detections' classes, or a negative number.
         class_numbers: The detections' class numbers, or None if classes were joined by name.
         joined: The files' join, which can be made again in other ways. None for a Dataset alone.
+        is_stopped: The run stops in any case. Less evidence will then do for a repair, since it
+            can no longer stop valid input.
     """
 
     data: Dataset
@@ -57,13 +59,14 @@ class Case:
     class_of: Ints
     class_numbers: Sequence[Key] | None
     joined: Joined | None = None
+    is_stopped: bool = False
 
     @cached_property
     def sample(self) -> Sample:
         return confident_sample(self.unclassed)
 
 
-def case_of_join(joined: Joined) -> Case:
+def case_of_join(joined: Joined, is_stopped: bool = False) -> Case:
     def side(annotations: Annotations) -> Side:
         return Side(
             annotations.source, annotations.numbers, annotations.box_format, annotations.classes
@@ -79,6 +82,7 @@ def case_of_join(joined: Joined) -> Case:
         np.where(joined.class_of < known, joined.class_of, -1),
         joined.class_numbers,
         joined,
+        is_stopped,
     )
 
 

@@ -21,6 +21,9 @@ def misplaced(case: Case) -> Objection | None:
     """The layout, units or image size under which the two sides fit decisively better."""
     if not len(case.sample) or fits_well(case.sample):
         return None
+    if in_fractions := fractions_as_pixels(case):
+        proposal = other_format(replace(case, is_stopped=True))
+        return proposal.objection if proposal else in_fractions
     by_format, by_scale = other_format(case), other_scale(case)
     if by_format and by_scale:
         # Stretched detections and a wrong size look alike. A size that was typed is likelier the
@@ -30,9 +33,7 @@ def misplaced(case: Case) -> Objection | None:
         return (by_format if is_format else by_scale).objection
     if proposal := by_format or by_scale:
         return proposal.objection
-    if has_stated_sizes(case) and (objection := wrong_stated_sizes(case)):
-        return objection
-    return fractions_as_pixels(case)
+    return wrong_stated_sizes(case) if has_stated_sizes(case) else None
 
 
 def angles_in_degrees(case: Case) -> Objection | None:

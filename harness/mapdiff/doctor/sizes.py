@@ -7,7 +7,7 @@ import numpy as np
 from mapdiff.data.arrays import Flags, Floats, Ints
 from mapdiff.doctor.boxes import Proposal, moved
 from mapdiff.doctor.objection import Case, Objection
-from mapdiff.doctor.weighing import comparison, is_decisive, is_no_coincidence
+from mapdiff.doctor.weighing import comparison, is_better, is_decisive
 from mapdiff.io.evidence import MEETS, Sample
 
 _USUAL_SIDES = sorted({*range(32, 4097, 32), *range(40, 4001, 40), 375, 500, 540, 1350, 3024})
@@ -33,7 +33,7 @@ def other_scale(case: Case) -> Proposal | None:
     if len(votes.image) < 5:
         return None
     overall = _rescaled(given, np.tile(_commonest(votes.scale)[:, None], len(images)))
-    if not is_decisive(overall, given) or not is_no_coincidence(overall, free_numbers=2):
+    if not is_better(overall, given, free_numbers=2, is_stopped=case.is_stopped):
         return None
     if overall.located * 1.15 < _each_rescaled(given, votes).located - len(np.unique(votes.image)):
         return None

@@ -4,11 +4,16 @@ import math
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags
+from mapdiff.data.arrays import Flags, Floats
 from mapdiff.io.evidence import MEETS, TIGHT, Sample
 
 _UNLIKELY = math.log(100)  # a count with odds of at most 1 in 100
 _OTHER_IMAGES = 6  # how many pairings with other images' objects measure chance
+
+
+def is_confident(score: Floats) -> Flags:
+    """Whether each score is a half or more, on a scale of 1 or of 100."""
+    return score >= (50 if score.max(initial=0) > 20 else 0.5)
 
 
 def fits_well(sample: Sample) -> bool:
@@ -21,7 +26,12 @@ def is_decisive(other: Sample, given: Sample) -> bool:
     after, before = other.best_iou, given.best_iou
     gains = np.count_nonzero((after >= MEETS) & (after > before + 0.1))
     losses = np.count_nonzero((before >= MEETS) & (before > after + 0.1))
+    if not given.located and np.count_nonzero(after >= 0.8) >= max(3, 0.6 * len(after)):
+        return True  # a handful of boxes will do, if they fit that closely
     if gains < 5 or gains < 5 * losses or not other.is_tight:
+        return False
+    # Rescaling can shrink boxes that are merely too large onto their objects, but only somewhat.
+    if other.fit < given.fit + 0.1 and other.located < 1.5 * given.located:
         return False
     share = gains / len(after)
     if gains >= 12 and share >= 0.3:
@@ -29,7 +39,28 @@ def is_decisive(other: Sample, given: Sample) -> bool:
     return bool(10 * given.located <= gains and (share >= 0.6 or (gains >= 20 and share >= 0.1)))
 
 
-def is_no_coincidence(other: Sample, free_numbers: int) -> bool:
+def is_better(other: Sample, given: Sample, free_numbers: int, is_stopped: bool) -> bool:
+    """Whether the evidence for another placing of the boxes is enough to name it.
+
+    Args:
+        other: The sample under that placing.
+        given: The sample as it is.
+        free_numbers: How many numbers were chosen to make it fit.
+        is_stopped: Whether the run stops anyway. A few loose fits will then do.
+    """
+    if is_decisive(other, given) and _is_no_coincidence(other, free_numbers):
+        return True
+    if not is_stopped:
+        is_far_more = other.located >= max(3 * given.located, 15, 0.4 * len(other))
+        return is_far_more and other.fit >= given.fit + 0.15 and beats_chance(other)
+    if other.located < max(3 * given.located, 6):
+        return False
+    return beats_chance(other) or (
+        not free_numbers and other.share() >= max(0.3, 6 * given.share())
+    )
+
+
+def _is_no_coincidence(other: Sample, free_numbers: int) -> bool:
     """Whether a reading's good fit says anything, given how many numbers were chosen to get it.
 
     Where objects are always in the same places, a box that is always wrong can be made to fit them

@@ -49,7 +49,7 @@ class BoxFormat(NamedTuple):
         return Boxes(np.vstack([near, rest]), has_corners)
 
     def to_pixels(self, size: Floats) -> tuple[Floats, Floats | float]:
-        """The scale from these units to pixels, and the padding to take off first."""
+        """The scale from these units to pixels, and the padding to take off first: 2 x N each."""
         if self.units == "unsized":
             return np.full_like(size, _UNSIZED_SIDE), 0.0
         if self.units == "swapped":
@@ -64,7 +64,7 @@ class BoxFormat(NamedTuple):
         if kind == "val":  # pixels, but with x divided by the gain of y
             gain = np.minimum(np.ceil(size * (frame / size.max(axis=0))), frame) / size
             return gain[1] / gain, 0.0
-        scale = (size / frame).max(axis=0)
+        scale = np.broadcast_to((size / frame).max(axis=0), size.shape)
         return scale, (frame - size / scale) / 2 if kind == "letterbox" else 0.0
 
     def overridden(self, layout: str | None, units: str | None) -> "BoxFormat":

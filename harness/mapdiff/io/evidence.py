@@ -122,7 +122,12 @@ class Sample:
 
 
 def confident_sample(
-    data: Dataset, depth: int = 1, pairs: int = PAIRS, shift: int = 0, exact: bool = False
+    data: Dataset,
+    depth: int = 1,
+    pairs: int = PAIRS,
+    shift: int = 0,
+    exact: bool = False,
+    most: int = MOST_PER_IMAGE,
 ) -> Sample:
     """Evenly spread images, each with its objects and its best detections.
 
@@ -134,6 +139,7 @@ def confident_sample(
         pairs: Roughly how many pairs to make.
         shift: Take each image's detections from this many places earlier in the list of images.
         exact: Keep masks and rotated boxes as they are.
+        most: The most detections to take from one image.
     """
     usable = np.flatnonzero(_can_be_located(data.objects))
     bounds = np.arange(len(data.images) + 1)
@@ -143,7 +149,7 @@ def confident_sample(
     detection_count = np.roll(np.diff(first_detection), shift)
     first_detection = np.roll(first_detection[:-1], shift)
 
-    wanted = np.minimum(np.minimum(object_count * depth, detection_count), MOST_PER_IMAGE)
+    wanted = np.minimum(np.minimum(object_count * depth, detection_count), most)
     wanted = np.minimum(wanted, np.maximum(pairs // (_FEWEST_IMAGES * object_count + 1), 6))
     images: Ints = np.flatnonzero(wanted)
     step = min((wanted * object_count).sum() // pairs, len(images) // _FEWEST_IMAGES)
@@ -186,7 +192,10 @@ def _with_lenient_sigmas(objects: Objects, keypoints: Keypoints) -> Objects:
 
 
 def _as_boxes(rows: Rows) -> Rows:
+    """The boxes around the shapes. Those of rotated boxes are that already, but a mask's may not be."""
     if rows.shapes is None:
         return rows
-    corners = np.array(rows.shapes.reach(_PLAIN, MEETS), float)
-    return replace(rows, boxes=Boxes(corners, has_corners=True), shapes=None)
+    from mapdiff.data.geometry.masks import Masks
+
+    boxes = rows.shapes.extent if isinstance(rows.shapes, Masks) else rows.boxes
+    return replace(rows, boxes=boxes, shapes=None)

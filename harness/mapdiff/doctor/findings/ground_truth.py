@@ -159,8 +159,8 @@ def _impossible_areas(data: Dataset, row: Named) -> Draft | None:
     borders = np.square(row.protocol.sizes)
     is_moved = np.digitize(area, borders) != np.digitize(box_area, borders)
     # A thin object's mask may fill little of its box, but few objects of a data set are that thin.
-    is_too_small = area < box_area / 50
-    if is_too_small.mean() < 0.1:
+    is_too_small = area < box_area / 20
+    if is_too_small.mean() < 0.3 or data.geometry == "mask":
         is_too_small = area <= 1
     is_wrong = is_moved & (box_area > 0) & (is_too_small | (area > 1.25 * box_area))
     if not is_wrong.any():

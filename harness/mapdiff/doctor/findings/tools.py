@@ -50,9 +50,12 @@ def _pycocotools_differs(evaluation: Evaluation, protocol: Protocol) -> Finding 
     with_faults = replace(protocol, ids=PYCOCOTOOLS.ids, degenerate=PYCOCOTOOLS.degenerate)
     without = replace(protocol, ids="unused", degenerate="ignore-objects")
     faulty, sound = evaluation.measure(with_faults).value, evaluation.measure(without).value
-    if faulty is None or sound is None or faulty == sound:
+    if faulty is None or sound is None or abs(faulty - sound) < 1e-12:
         return None
-    numbers = f"{headline_of(protocol).name} {faulty:.4f} here, where coco gives {sound:.4f}"
+    # Enough digits to show the difference, however small.
+    digits = next((n for n in range(4, 12) if round(faulty, n) != round(sound, n)), 12)
+    name = headline_of(protocol).name
+    numbers = f"{name} {faulty:.{digits}f} here, where coco gives {sound:.{digits}f}"
     return Finding("pycocotools-differs", f"pycocotools prints {numbers}: {reasons}.")
 
 

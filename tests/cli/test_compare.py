@@ -108,6 +108,7 @@ def test_a_threshold_adds_precision_recall_and_f1_overall_and_by_class(run, pets
     assert ["cat", "60.0", "75.0", "60.0", "66.7"] in lines
     assert ["dog", "40.0", "-", "0.0", "0.0"] in lines
     assert run(*arguments, "--percent", "--json")["results"][0]["metrics"]["P@0.5"] == 0.75
+    assert "The highest is 0.9." in run(*pets, "--threshold", "25")
     assert "nan is not a number" in run(*pets, "--threshold", "nan", code=2)
 
 
@@ -125,6 +126,9 @@ def test_slices_show_their_sizes_in_every_form(run, pets):
     comparison = mapdiff.compare(mapdiff.load(*pets[1:]), "voc12", by="light")
     expected = {"val/voc12/AP50": 0.5, "val/voc12/day/AP50": 0.6, "val/voc12/night/AP50": 0.4}
     assert comparison.to_flat("val/") == pytest.approx(expected)
+    assert [bar.get_width() for bar in comparison.plot().axes[0].patches] == pytest.approx(
+        [0.5, 0.6, 0.4]
+    )
     assert comparison.to_pandas(slices=True).loc[("night", "voc12"), "AP50"] == 0.4
 
 

@@ -152,4 +152,14 @@ def score(
     named = resolve(protocol, data)
     metrics = reported_metrics(named.protocol, threshold)
     measurements = evaluation.measure_all(named.protocol, metrics, images)
-    return Result(named, data.classes, measurements, (*data.findings, *named.findings))
+    findings = (*data.findings, *named.findings, *threshold_findings(data, threshold))
+    return Result(named, data.classes, measurements, findings)
+
+
+def threshold_findings(data: Dataset, threshold: float | None) -> list[Finding]:
+    """A finding if the threshold leaves no detection, as when 25 is typed for 0.25."""
+    scores = data.detections.score
+    if threshold is None or not len(scores) or threshold <= scores.max():
+        return []
+    message = f"No score reaches the threshold of {threshold:g}. The highest is {scores.max():g}."
+    return [Finding("threshold", message)]

@@ -62,7 +62,7 @@ def refuse_unknown(
     kind: str, wanted: Sequence[str | int], rows: Ints, known: Sequence[str], source: str = ""
 ) -> None:
     """Raise an error with the nearest names if any row is UNKNOWN. `kind` is image or class."""
-    missing = [str(wanted[place]) for place in np.flatnonzero(rows == UNKNOWN)]
+    missing = [str(wanted[place]) for place in np.flatnonzero(rows == UNKNOWN).tolist()]
     if not missing:
         return
     message = f"The labels have no {kind} called {missing[0][:80]!r}"

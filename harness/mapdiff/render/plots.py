@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from mapdiff.data.messages import counted
 from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ def bars(axes: Axes, values: Sequence[float | None], colours: Sequence[str], tit
 
 
 def plot_comparison(comparison: "Comparison") -> Plot:
+    if comparison.slices:
+        return _plot_slices(comparison)
     results = comparison.results
     metrics = list(dict.fromkeys(result.headline for result in results))
     figure, panels = new_plot(2.5 + 3.2 * len(metrics), 1 + 0.38 * len(results), len(metrics))
@@ -37,6 +40,30 @@ def plot_comparison(comparison: "Comparison") -> Plot:
     for axes, metric in zip(panels, metrics, strict=True):
         bars(axes, [result.metrics.get(metric) for result in results], colours, metric)
     panels[0].set_yticks(range(len(results)), [as_text(result.protocol) for result in results])
+    return figure
+
+
+def _plot_slices(comparison: "Comparison") -> Plot:
+    """A panel for each protocol, with a bar for all images and one for each slice."""
+    slices = comparison.slices[:MOST_CLASSES]
+    figure, panels = new_plot(
+        2.5 + 2.8 * len(comparison), 1.4 + 0.32 * len(slices), len(comparison)
+    )
+    for place, (axes, overall) in enumerate(zip(panels, comparison, strict=True)):
+        results = [overall, *(part.results[place] for part in slices)]
+        colours = [GREY, *[colour_of(overall.protocol)] * len(slices)]
+        title = f"{overall.headline}, {as_text(overall.protocol, 20)}"
+        bars(axes, [result.metrics[overall.headline] for result in results], colours, title)
+        for row, result in enumerate(results):
+            if result.interval:  # under the bar, to keep clear of its label
+                axes.plot(result.interval, [row + 0.4] * 2, color="black", linewidth=1)
+    names = [
+        "all",
+        *(f"{as_text(part.name, 24)} ({counted(part.images, 'image')})" for part in slices),
+    ]
+    if len(slices) < len(comparison.slices):
+        figure.suptitle(f"The first {len(slices)} of {len(comparison.slices):,} slices")
+    panels[0].set_yticks(range(len(names)), names)
     return figure
 
 

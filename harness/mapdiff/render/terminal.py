@@ -56,7 +56,9 @@ def _draw(document: Document, screen: console.Console) -> None:
         if title:
             screen.print(text.Text(printable(title), "bold"))
         if isinstance(block, Table):
-            for part in _fitted(block, screen.width):
+            for number, part in enumerate(_fitted(block, screen.width)):
+                if number:
+                    screen.print()
                 screen.print(_grid(part))
         elif isinstance(block, Items):
             _draw_items(block, screen)

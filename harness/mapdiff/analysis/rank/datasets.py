@@ -91,7 +91,7 @@ def rank_datasets(
         rankings = rankings_of(criteria, scores, seed)
         parts.append(Part(str(name), len(data.images), len(data.objects), rankings))
         all_scores.append(scores)
-        findings[str(name)] = findings_about(runs, own_rows)
+        findings[str(name)] = findings_about(runs, own_rows, threshold)
 
     means = [_mean_over_datasets(scores) for scores in zip(*all_scores, strict=True)]
     require_values([ranking for part in parts for ranking in part.rankings])

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from mapdiff.analysis.evaluate import threshold_findings
 from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.rank.ordering import Runs
 from mapdiff.analysis.rank.same_labels import require_same_labels
@@ -39,11 +40,18 @@ def first_run(runs: Runs) -> Evaluation:
     return next(iter(runs.values()))[0]
 
 
-def findings_about(runs: Runs, protocols: Sequence[Named]) -> list[Finding]:
+def findings_about(
+    runs: Runs, protocols: Sequence[Named], threshold: float | None
+) -> list[Finding]:
     """The findings of all runs, each once."""
     rows = list(protocols)
     by_run = {
-        name: [*run.data.findings, *findings_on(run, rows)] for name, run in _by_run(runs).items()
+        name: [
+            *run.data.findings,
+            *threshold_findings(run.data, threshold),
+            *findings_on(run, rows),
+        ]
+        for name, run in _by_run(runs).items()
     }
     return [*merged_findings(by_run), *dict.fromkeys(f for named in rows for f in named.findings)]
 

@@ -84,12 +84,13 @@ def rank(
         parts.append(
             Part(part.name, part.images, part.objects, rankings_of(criteria, scores, seed))
         )
+    used = list(dict.fromkeys(criterion.named for criterion in criteria))
     board = Leaderboard(
         models=list(runs),
         rankings=rankings,
         resamples=resamples,
         seed=seed,
-        findings=findings_about(runs, list(dict.fromkeys(each.named for each in criteria))),
+        findings=findings_about(runs, used, threshold),
         flips=flips_among(runs, criteria, rankings),
         slices=parts,
     )

@@ -99,3 +99,90 @@ def test_values_that_cannot_be_read(found, words):
 def test_lists_of_different_lengths_are_not_lined_up():
     truth, found = ([array(image, rows) for image in IMAGES] for rows in (OBJECTS, FOUND))
     assert "3 images" in refusal(truth, found[:2]).message
+
+
+def ap(truth, found, **options):
+    return mapdiff.evaluate(mapdiff.load(truth, found, **options), "coco").metrics
+
+
+@pytest.mark.parametrize("formats", [["XYWH"] * 2, ["CXCYWH"] * 2, ["XYWH", "XYXY"]])
+def test_torchvisions_bounding_boxes_say_their_format(formats):
+    import torch
+    from torchvision import ops, tv_tensors
+
+    corners = torch.tensor([[10.0, 20, 70, 90], [30, 5, 90, 60]])
+    targets = [
+        {
+            "boxes": tv_tensors.BoundingBoxes(
+                ops.box_convert(corners, "xyxy", name.lower()), format=name, canvas_size=(100, 200)
+            ),
+            "labels": [0, 1],
+        }
+        for name in formats
+    ]
+    found = [{"boxes": corners, "labels": [0, 1], "scores": [0.9, 0.8]}] * 2
+    assert ap(targets, found)["AP"] == 1
+    assert mapdiff.load(targets, found).images.size[:, 0].tolist() == [200, 100]
+
+
+def test_torchvisions_rotated_boxes_turn_by_degrees_anticlockwise():
+    from torchvision import tv_tensors
+
+    boxes = tv_tensors.BoundingBoxes(
+        [[50.0, 50, 60, 10, 45]], format="CXCYWHR", canvas_size=(99, 99)
+    )
+    along, across = np.array([30, -30]) / 2**0.5, np.array([5, 5]) / 2**0.5  # y points down
+    corners = 50 + np.array([along + across, along - across, -along - across, across - along])
+    found = [{"corners": corners[None], "labels": [0], "scores": [0.9]}]
+    assert ap([{"boxes": boxes, "labels": [0]}], found)["AP"] == 1
+
+
+@pytest.mark.parametrize("letterboxed", [False, True])
+def test_ultralytics_masks_are_read_as_pixels_so_a_ring_keeps_its_hole(letterboxed):
+    import torch
+    from ultralytics.engine.results import Results
+
+    ring = torch.zeros(1, 100, 200)
+    ring[:, 20:80, 40:120] = 1
+    ring[:, 30:70, 50:110] = 0
+    # Half the size, with 7 rows of padding above and below.
+    masks = torch.nn.functional.pad(ring[:, ::2, ::2], (0, 0, 7, 7)) if letterboxed else ring
+    boxes = torch.tensor([[40, 20, 120, 80, 0.9, 0]])
+    picture = np.zeros((100, 200, 3), np.uint8)
+    result = Results(picture, "a.jpg", {0: "ring"}, boxes=boxes, masks=masks)
+    assert ap({"a.jpg": {"masks": ring, "labels": [0]}}, [result], geometry="mask")["AP"] == 1
+
+
+def test_an_area_of_zero_is_not_given():
+    box = {"boxes": [[0, 0, 100, 100]], "labels": [0]}
+    metrics = ap([{**box, "area": [0]}], [{**box, "scores": [1]}])
+    assert (metrics["APs"], metrics["APl"]) == (None, 1)
+
+
+@pytest.mark.parametrize("names", [{2: "cat", 0: "dog"}, {"0": "dog", "2": "cat"}])
+def test_class_names_may_be_a_dict_by_index(names):
+    boxes = [[0, 0, 10, 10], [50, 50, 90, 90]]
+    truth = [{"boxes": boxes, "labels": ["cat", "dog"]}]
+    found = [{"boxes": boxes, "labels": [2, 0], "scores": [1, 1]}]
+    assert ap(truth, found, class_names=names)["AP"] == 1
+
+
+@pytest.mark.parametrize(
+    ("found", "options", "words"),
+    [
+        (None, {}, "of type NoneType"),
+        (np.float64(3), {}, "Give a path"),
+        (["a.json", "b.json"], {}, "of type str"),
+        ([None], {}, "a dict with boxes and labels"),
+        ([{"boxes": [[0, 0, 1, 1]], "labels": [1], "scores": ["high"]}], {}, "high"),
+        (coco(FOUND), {"class_names": 3}, "a list of names"),
+        (coco(FOUND), {"class_names": {"cat": 0}}, "a dict from index to name"),
+        (coco(FOUND), {"box_format": "xywh"}, "no keyword box_format"),
+        (coco(FOUND), {"boxes": 4}, "boxes takes text"),
+        (coco(FOUND), {"image_sizes": 640}, "image"),
+        (coco(FOUND), {"only_classes": 3}, "classes"),
+        (coco(FOUND), {"sigmas": 3, "geometry": 3}, "geometry takes text"),
+    ],
+)
+def test_a_wrong_type_or_keyword_says_what_is_wanted(found, options, words):
+    assert words in refusal(coco(OBJECTS), found, **options).message

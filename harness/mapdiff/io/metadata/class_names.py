@@ -1,6 +1,7 @@
 """The names behind class indices: from `--class-names`, a `data.yaml`, or a file of one name a line."""
 
 import re
+from collections.abc import Iterable, Mapping, Set
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,25 @@ Names = tuple[object, list[str]]  # where they are from, and the names
 
 def stated_names(options: Options) -> list[str] | None:
     names = options.class_names
-    if not isinstance(names, str | PathLike):
-        return None if names is None else [str(name) for name in names]
-    if found := names_in(Path(names)):
-        return found
-    raise InputError("class-names", f"{names} holds no class names.")
+    if names is None:
+        return None
+    if isinstance(names, str | PathLike):
+        if found := names_in(Path(names)):
+            return found
+        raise InputError("class-names", f"{names} holds no class names.")
+    listed = _by_index(names) if isinstance(names, Mapping) else names
+    if not isinstance(listed, Iterable) or isinstance(listed, Set):
+        wanted = "a list of names, a dict from index to name, or a file"
+        raise InputError("usage", f"class_names takes {wanted}, not {names!r:.60}.")
+    return [str(name) for name in listed]
+
+
+def _by_index(names: Mapping[Any, Any]) -> list[Any] | None:
+    """The names in order, with its index for any that is left out. None if a key is no index."""
+    if not all(str(key).isdecimal() and len(str(key)) < 7 for key in names):
+        return None
+    by_index = {int(key): name for key, name in names.items()}
+    return [by_index.get(i, str(i)) for i in range(max(by_index, default=-1) + 1)]
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -46,9 +61,8 @@ def names_in(path: Path) -> list[str] | None:
     if path.suffix.lower() not in YAML_SUFFIXES:
         return [line.strip() for line in read_text(path).splitlines() if line.strip()]
     names = read_yaml(path).get("names")
-    if isinstance(names, dict) and all(key.isdecimal() and len(key) < 7 for key in names):
-        by_index = {int(key): name for key, name in names.items()}
-        names = [by_index.get(i, str(i)) for i in range(max(by_index, default=-1) + 1)]
+    if isinstance(names, dict):
+        names = _by_index(names) or names
     if names and not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise InputError("class-names", f"{path}: `names` must be a list, or map indices to names.")
     return names or None

@@ -34,7 +34,10 @@ def split_images(options: Options) -> list[Image] | None:
 def selection(value: PathName | Iterable[Name] | None) -> Iterable[Name] | list[str] | None:
     """The names that an option gives as a file, between commas, or as a Python collection."""
     if not isinstance(value, str | os.PathLike):
-        return value
+        if value is None or isinstance(value, Iterable):
+            return value
+        message = f"only_images and only_classes take a list or a file, not {value!r:.60}."
+        raise InputError("usage", message)
     if _is_file(value):
         return lines_of(value)
     return [name.strip() for name in str(value).split(",") if name.strip()]

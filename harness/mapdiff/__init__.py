@@ -17,6 +17,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Finding": "data.messages",
     "InputError": "data.messages",
+    "InputWarning": "data.messages",
     "Protocol": "protocols.protocol",
     "Result": "analysis.evaluate",
     "compare": "analysis.compare",
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     from mapdiff.data.dataset import Dataset as Dataset
     from mapdiff.data.messages import Finding as Finding
     from mapdiff.data.messages import InputError as InputError
+    from mapdiff.data.messages import InputWarning as InputWarning
     from mapdiff.demo import demo_files as demo_files
     from mapdiff.divergence.diverge import diverge as diverge
     from mapdiff.divergence.evaluators import evaluator as evaluator

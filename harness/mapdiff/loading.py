@@ -96,7 +96,7 @@ def load(
         images by id; classes by id; xywh in pixels
     """
     given = locals()
-    _refuse_mistyped(mistyped)
+    refuse_mistyped(mistyped)
     options = Options(**{option.name: given[option.name] for option in fields(Options)})
     joined = join(*read_both(ground_truth, detections, options), options)
     return _with_sources(checked(joined), ground_truth, detections)
@@ -117,11 +117,13 @@ def checked(joined: Joined) -> Dataset:
     return subset(data, selection(options.only_images), selection(options.only_classes))
 
 
-def _refuse_mistyped(keywords: Iterable[str]) -> None:
-    for keyword in keywords:
+def refuse_mistyped(keywords: Iterable[str]) -> None:
+    """Refuse any keyword that `load` lacks, and name the nearest ones."""
+    known = [option.name for option in fields(Options)]
+    for keyword in sorted(set(keywords) - set(known)):
         from mapdiff.data.nearest import nearest_names
 
-        nearest = nearest_names(keyword, [option.name for option in fields(Options)])
+        nearest = nearest_names(keyword, known)
         raise InputError("usage", f"load has no keyword {keyword}. {nearest}".strip())
 
 

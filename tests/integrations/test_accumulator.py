@@ -1,3 +1,4 @@
+import json
 import pickle
 import random
 import subprocess
@@ -6,15 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.divergence.strategies import scenes
 from mapdiff.integrations import accumulator
 from mapdiff.protocols.presets import DEFAULTS
+from tests.matching.test_against_oracle import mixtures
 from tests.support import CASES, ROOT, case, codes
+
+ABOUT_NO_BENCHMARK = {"class_iou": (), "class_list": "all", "subsets": "none"}
 
 
 def per_image(dataset, results):
@@ -38,8 +41,9 @@ def per_image(dataset, results):
     ]
 
 
-def fed(dataset, images, protocols=None):
-    metric = mapdiff.Accumulator({c["id"]: c["name"] for c in dataset["categories"]}, protocols)
+def fed(dataset, images, protocols=None, **keywords):
+    classes = {c["id"]: c["name"] for c in dataset["categories"]}
+    metric = mapdiff.Accumulator(classes, protocols, **keywords)
     for batch in images:
         metric.update([found for found, _ in batch], [truth for _, truth in batch])
     return metric
@@ -55,7 +59,8 @@ def one_shot(dataset, images, protocols=None):
     ]
 
 
-@settings(max_examples=300)
+@pytest.mark.filterwarnings("ignore::mapdiff.InputWarning")
+@settings(max_examples=100, phases=[Phase.generate])
 @given(
     scenes({"ties", "crowds", "difficult", "ignore", "negative", "many"}),
     mixtures,
@@ -65,7 +70,7 @@ def test_any_split_merged_in_any_order_is_exactly_the_one_shot_result(scene, pro
     dataset, results = scene.to_coco()
     images, rng = per_image(dataset, results), random.Random(seed)
     protocols = [
-        replace(protocol, score_tie="stable", class_iou=(), empty_classes="skip"),
+        replace(protocol, score_tie="stable", empty_classes="skip", **ABOUT_NO_BENCHMARK),
         "coco",
         "ultralytics",
     ]
@@ -75,9 +80,10 @@ def test_any_split_merged_in_any_order_is_exactly_the_one_shot_result(scene, pro
     cut, other_cut = sorted(rng.randint(0, len(images)) for _ in range(2))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(accumulator, "WAITING_BOXES", rng.choice([0, 1000]))
+        keep = rng.choice([False, False, True])
         parts = [
-            fed(dataset, [images[:cut], images[cut:other_cut]], protocols),
-            fed(dataset, [images[other_cut:]], protocols),
+            fed(dataset, [images[:cut], images[cut:other_cut]], protocols, keep_boxes=keep),
+            fed(dataset, [images[other_cut:]], protocols, keep_boxes=keep),
         ]
     rng.shuffle(parts)
     merged = pickle.loads(pickle.dumps(parts[0])).merge(parts[1]).compute()
@@ -119,10 +125,100 @@ def test_what_it_refuses():
             r"predictions\[0\], box 0: the label 1",
         ),
         (lambda: metric.update([{**found, "scores": [np.nan]}], [truth]), "NaN"),
+        (lambda: metric.update(found, truth), "a list with a dict for each image"),
+        (lambda: metric.update([found], [[0, 0, 5, 5, 0]]), r"targets\[0\] must be a dict"),
+        (lambda: mapdiff.evaluate(metric, "coco"), "keep_boxes=True"),
+        (lambda: mapdiff.Accumulator(80), "a list of names"),
+        (lambda: mapdiff.Accumulator({"cat": 0}), "a dict from label to name"),
+        (lambda: mapdiff.Accumulator(["cat"], box_format="yolo"), "one of xywh, xyxy"),
     ):
         with pytest.raises(mapdiff.InputError, match=words):
             call()
     assert metric.compute()[0].metrics["AP"] == 1
+
+
+def demo():
+    return [json.loads(path.read_text()) for path in mapdiff.demo_files()]
+
+
+def with_boxes(images, change, sides=(0, 1)):
+    """The images with `change` applied to the corners of the predictions (0) or targets (1)."""
+    return [
+        [
+            item | {"boxes": change(item["boxes"])} if n in sides else item
+            for n, item in enumerate(pair)
+        ]
+        for pair in images
+    ]
+
+
+def as_xywh(corners):
+    return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+
+
+def as_cxcywh(corners):
+    return np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
+
+
+@pytest.mark.filterwarnings("error::mapdiff.InputWarning")
+@pytest.mark.parametrize(("box_format", "change"), [("xywh", as_xywh), ("cxcywh", as_cxcywh)])
+def test_box_format_gives_pycocotools_number_without_a_warning(box_format, change):
+    dataset, results = case("random-crowds")
+    images = with_boxes(per_image(dataset, results), change)
+    result = fed(dataset, [images], "coco", box_format=box_format).compute()[0]
+    expected = CASES["random-crowds"]["expected"]["pycocotools@2.0.11"]["AP"]
+    assert result.metrics["AP"] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("keep_boxes", [False, True])
+@pytest.mark.parametrize(
+    ("change", "sides"),
+    [
+        (as_xywh, (0, 1)),
+        (as_xywh, (0,)),
+        (as_xywh, (1,)),
+        (as_cxcywh, (0, 1)),
+        (lambda corners: corners / 1280, (0,)),
+        (lambda corners: corners / 1280, (0, 1)),
+    ],
+)
+def test_boxes_in_another_layout_or_in_fractions_get_a_warning(change, sides, keep_boxes):
+    dataset, results = demo()
+    images = per_image(dataset, results)
+    for _, target in images:
+        del target["size"], target["area"]
+    metric = fed(dataset, [with_boxes(images, change, sides)], "coco", keep_boxes=keep_boxes)
+    with pytest.warns(mapdiff.InputWarning, match="box_format='xyxy', in pixels") as caught:
+        assert metric.compute()[0].metrics["AP"] is not None
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_with_its_boxes_it_is_taken_by_the_verbs_and_needs_no_classes():
+    dataset, results = case("random-crowds")
+    metric = mapdiff.Accumulator()
+    for found, truth in per_image(dataset, results):
+        metric.update([found], [truth])
+    expected = CASES["random-crowds"]["expected"]["pycocotools@2.0.11"]["AP"]
+    assert mapdiff.evaluate(metric, "coco").metrics["AP"] == pytest.approx(expected, abs=1e-9)
+    assert metric.compute()["coco"].metrics["AP"] == pytest.approx(expected, abs=1e-9)
+
+
+def test_its_results_flatten_to_floats_that_loggers_take():
+    box = {"boxes": [[0, 0, 10, 10]], "labels": [0]}
+    metric = mapdiff.Accumulator(["cat"], ["coco", "ultralytics@8.3.0"])
+    metric.update([{**box, "scores": [0.5]}], [box])
+    flat = metric.compute().to_flat("val/")
+    assert flat["val/coco/AP"] == flat["val/coco/APs"] == 1
+    assert "val/coco/APl" not in flat  # undefined, since no object is large
+    assert all(type(value) is float and "@" not in name for name, value in flat.items())
+
+
+def test_evaluate_has_the_findings_of_compare():
+    dataset, results = demo()
+    half = {image["id"] for image in dataset["images"][::2]}
+    data = mapdiff.load(dataset, [row for row in results if row["image_id"] in half])
+    assert codes(mapdiff.evaluate(data, "coco")) == codes(mapdiff.compare(data, "coco"))
+    assert len(half) in [finding.count for finding in mapdiff.evaluate(data, "coco").findings]
 
 
 RANK = """

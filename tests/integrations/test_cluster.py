@@ -69,13 +69,13 @@ def test_the_command_line_stops_a_mistake_and_takes_its_repair(client, write, ru
     assert run(*command, *repair)["results"][0]["metrics"]["AP"] == pytest.approx(
         expected, abs=1e-9
     )
-    write({"shards/9.jsonl": '{"image_id": 1, "bbox": [1, 2, 3, 4], "score": 1}'})
+    write({"shards/9.jsonl": '{"image_id": 1, "category_id": 1, "bbox": [1], "score": 1}'})
     assert "9.jsonl, line 1" in run(*command, code=2)["error"]["message"]
 
 
 def test_a_worker_that_dies_midway_changes_nothing(client, write, monkeypatch):
     labels, found = sharded("tied-scores", write)
-    real, mark = cluster.match_images, Path("died").absolute()
+    real, mark = cluster._match_images, Path("died").absolute()
 
     def fatal_once(frame, pieces, protocols, images):
         if images.start and not mark.exists():
@@ -83,7 +83,12 @@ def test_a_worker_that_dies_midway_changes_nothing(client, write, monkeypatch):
             os._exit(1)
         return real(frame, pieces, protocols, images)
 
-    monkeypatch.setattr(cluster, "match_images", fatal_once)
+    monkeypatch.setattr(cluster, "_match_images", fatal_once)
     comparison = mapdiff.compare_shards(labels, "shards", PROTOCOLS, scheduler=client)
     assert mark.exists()
     assert values(comparison) == values(mapdiff.compare(mapdiff.load(labels, found), PROTOCOLS))
+
+
+def test_a_mistyped_keyword_is_refused_before_a_cluster_starts():
+    with pytest.raises(mapdiff.InputError, match="class_names"):
+        mapdiff.compare_shards("gt.json", "shards", clas_names=["cat"])

@@ -32,6 +32,10 @@ class InputError(ValueError):
         return self.message
 
 
+class InputWarning(UserWarning):
+    """Inside a training loop: the input seems misread, or a tool's fault has changed the number."""
+
+
 @dataclass(frozen=True)
 class Finding:
     code: str

@@ -2,214 +2,257 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from mapdiff.analysis.compare import Comparison
-from mapdiff.analysis.evaluate import Result
+from mapdiff.analysis.compare import Comparison, compare
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError, counted
-from mapdiff.evaluation import Evaluation, MatchedImages, measure_merged
-from mapdiff.io.annotations import Annotations, Category, Image, Key, concatenate
-from mapdiff.io.formats.coco import id_order
-from mapdiff.io.geometries import made_comparable, stated_geometry
-from mapdiff.io.joining.assemble import assemble
+from mapdiff.integrations.batches import (
+    Batch,
+    ImageDicts,
+    check_lists,
+    dataset_of,
+    frame_of,
+    in_order,
+    read_batch,
+)
+from mapdiff.integrations.parts import Part, comparison_of, match_part
+from mapdiff.integrations.warning import warn_if_misread
+from mapdiff.io.annotations import Category, Key
+from mapdiff.io.box_format import LAYOUTS
+from mapdiff.io.geometries import stated_geometry
 from mapdiff.io.options import Options
-from mapdiff.io.python_values import read_images
-from mapdiff.protocols import Named, Spec, resolve_all
-from mapdiff.protocols.protocol import Protocol
+from mapdiff.protocols import Spec, resolve_all
 
 # Batches wait until there are this many boxes: matching has a fixed cost that many can share.
 WAITING_BOXES = 50_000
 
 
-@dataclass(frozen=True, eq=False)
-class Part:
-    """Some images, matched under each protocol."""
-
-    keys: Sequence[Key]
-    first_image: int  # in the data that was matched
-    matched: list[MatchedImages]
-
-
-def part_of(
-    data: Dataset, protocols: Sequence[Protocol], images: range, keys: Sequence[Key]
-) -> Part:
-    evaluation = Evaluation(data)
-    keep = None if len(images) == len(data.images) else np.isin(np.arange(len(data.images)), images)
-    matched = [evaluation.matched_images(protocol, images=keep) for protocol in protocols]
-    return Part(keys, images.start, matched)
-
-
-def comparison_of(
-    frame: Dataset, rows: list[Named], parts: Sequence[Part], keys: Sequence[Key]
-) -> Comparison:
-    """`frame` has an image for each key. An image that several parts have counts once."""
-    unplaced = {key: place for place, key in enumerate(keys)}
-    places = [
-        np.array([-1] * part.first_image + [unplaced.pop(key, -1) for key in part.keys], int)
-        for part in parts
-    ]
-    results = []
-    for index, named in enumerate(rows):
-        shards = [part.matched[index] for part in parts]
-        measurements = measure_merged(frame, named.protocol, shards, places)
-        results.append(
-            Result(named, frame.classes, measurements, (*frame.findings, *named.findings))
-        )
-    findings = [finding for result in results for finding in result.findings]
-    if repeats := sum(len(part.keys) for part in parts) - len(keys):
-        message = (
-            f"Counted once: {counted(repeats, 'image')} given again. Call reset() between epochs."
-        )
-        findings.append(Finding("image-repeated", message, repeats))
-    about = f"{counted(len(keys), 'image')}, {counted(len(frame.classes), 'class')}"
-    return Comparison(about, results, tuple(dict.fromkeys(findings)))
-
-
 class Accumulator:
-    """Takes batches in torchmetrics' format and keeps only their match results.
+    """Scores a validation loop's batches, which are in torchmetrics' format.
 
-    `classes` is a list of names, where label i is the i-th; or a list of labels; or a dict of both.
+    Any split into batches, merged in any order, gives the result of scoring all at once. Input that
+    `mapdiff.load` would stop as misread is scored, with an `InputWarning`.
+
+    Args:
+        classes: A list of names, where label i is the i-th; a list of labels; or a dict from label
+            to name. Without it, the classes are the labels that occur, and the boxes are kept.
+        protocols: The rules to score under. By default, those of `compare`.
+        geometry: What to score: `box`, `mask`, `keypoints` or `rotated`.
+        sigmas: Each keypoint's tolerance in OKS. By default COCO's.
+        box_format: The layout of the boxes on both sides, in pixels: `xyxy`, `xywh`, `cxcywh`,
+            `yxyx` or `yxhw`. torchvision's `BoundingBoxes` state their own.
+        keep_boxes: Keep the boxes, so that it can be passed to `explain`, `report` and the other
+            verbs. Otherwise only match results are kept.
+
+    Raises:
+        InputError: An argument is not one of those above.
+
+    Example:
+        >>> metric = Accumulator(["cat"], "coco", box_format="xywh")
+        >>> target = {"boxes": [[10, 10, 40, 40]], "labels": [0]}
+        >>> metric.update([{**target, "scores": [0.9]}], [target])
+        >>> metric.compute()["coco"].metrics["AP"]
+        1.0
     """
 
     def __init__(
         self,
-        classes: Sequence[str] | Sequence[int] | Mapping[int, str],
+        classes: Sequence[str] | Sequence[int] | Mapping[int, str] | None = None,
         protocols: Spec | Iterable[Spec] | None = None,
         *,
         geometry: str = "box",
         sigmas: Sequence[float] | None = None,
+        box_format: str = "xyxy",
+        keep_boxes: bool = False,
     ) -> None:
-        self.options = Options(geometry=geometry, sigmas=None if sigmas is None else tuple(sigmas))
-        self.geometry = stated_geometry(self.options) or "box"
-        names: Any = classes
-        if not isinstance(names, Mapping):
-            names = {index if isinstance(c, str) else int(c): c for index, c in enumerate(names)}
-        self.classes = [Category(int(key), str(name)) for key, name in sorted(names.items())]
-        self.protocols = resolve_all(protocols, self.geometry)
+        if box_format not in list(LAYOUTS):
+            message = f"box_format is one of {', '.join(LAYOUTS)}, not {box_format!r}."
+            raise InputError("usage", message)
+        own_sigmas = None if sigmas is None else tuple(map(float, sigmas))
+        self._options = Options(geometry=geometry, sigmas=own_sigmas, boxes=box_format)
+        self._geometry = stated_geometry(self._options) or "box"
+        self._classes = None if classes is None else _categories_of(classes)
+        self._keeps_boxes = keep_boxes or classes is None
+        # Ties go by image id here, whatever order the batches came in.
+        self._protocols = [
+            replace(named, protocol=replace(named.protocol, score_tie="stable"))
+            for named in resolve_all(protocols, self._geometry)
+        ]
         self.reset()
 
     def reset(self) -> None:
-        self.parts: list[Part] = []
-        self.waiting: list[tuple[Annotations, Annotations]] = []
-        self.keys_waiting: list[Key] = []
-        self.images = self.boxes_waiting = 0
-        self.has_ids: bool | None = None
+        """Forget all batches, as between epochs."""
+        self._parts: list[Part] = []
+        self._batches: list[Batch] = []  # those that have not become parts
+        self._waiting_boxes = 0
+        self._images = 0
+        self._has_ids: bool | None = None
 
-    def update(
-        self, predictions: Sequence[Mapping[str, Any]], targets: Sequence[Mapping[str, Any]]
-    ) -> None:
-        """A dict for each image, of `boxes` (corners in pixels), `labels`, and `scores` if predicted.
+    def update(self, predictions: ImageDicts, targets: ImageDicts) -> None:
+        """Take one batch.
 
-        A target may also have `image_id`, `size` (height, width), `iscrowd`, `difficult` and `area`.
-        Other geometries take `masks`, `keypoints` or `corners`, and may do without `boxes`.
+        Args:
+            predictions: A dict for each image, with `boxes`, `labels` and `scores` as arrays, lists
+                or tensors on any device. Other geometries take `masks`, `keypoints` or `corners`,
+                and may do without `boxes`.
+            targets: The same, without scores. A target may also have `image_id`, `size` (height,
+                width), `iscrowd`, `difficult` and `area`.
+
+        Raises:
+            InputError: The batch is malformed or has an unknown label. Nothing of it is kept.
         """
-        if len(predictions) != len(targets):
-            raise InputError(
-                "malformed", f"There are {len(predictions)} predictions for {len(targets)} targets."
-            )
+        check_lists(predictions, targets)
         if not len(targets):
             return
-        has_ids = {"image_id" in target for target in targets} | {self.has_ids} - {None}
-        if len(has_ids) > 1:
+        has_ids = "image_id" in targets[0] if self._has_ids is None else self._has_ids
+        if any(("image_id" in target) != has_ids for target in targets):
             raise InputError("malformed", "Either every target has an image_id, or none has.")
-        # Images go by their place here, since a sampler may put one twice into a batch.
-        truth = self.read(enumerate(targets), "targets", False)
-        found = self.read(enumerate(predictions), "predictions", True)
-        numbers = range(self.images, self.images + len(targets))
-        keys = [key_of(t.get("image_id", n)) for n, t in zip(numbers, targets, strict=True)]
-        images = [image._replace(id=n) for n, image in zip(numbers, truth.images, strict=True)]
-        truth, found = replace(truth, images=images), replace(found, images=images)
-        if self.geometry == "box":
-            self.waiting.append((truth, found))
-            self.keys_waiting += keys
-            self.boxes_waiting += len(truth.image) + len(found.image)
-        else:  # shapes are checked as they are matched, and a fault belongs to this call
-            self.match(truth, found, keys)
-        self.images, self.has_ids = self.images + len(targets), has_ids.pop()
-        if self.boxes_waiting >= WAITING_BOXES:
-            self.match_waiting()
-
-    def read(self, items: Iterable[tuple[int, Any]], source: str, detections: bool) -> Annotations:
-        sheet = read_images(items, source, detections, self.geometry)
-        sheet.check_numbers()
-        label_of = {category.id: label for label, category in enumerate(self.classes)}
-        labels = np.array([label_of.get(category.id, -1) for category in sheet.classes], int)[
-            sheet.label
-        ]
-        for row in np.flatnonzero(labels < 0)[:1]:
-            label = sheet.classes[sheet.label[row]]
-            message = (
-                f"{sheet.place(row)}: the label {label.name or label.id} is not one of the classes."
-            )
-            raise InputError("category-unknown", message)
-        return replace(sheet, classes=self.classes, label=labels)
-
-    def match(self, truth: Annotations, found: Annotations, keys: Sequence[Key]) -> None:
-        data = assemble(*made_comparable(truth, found, self.options), np.arange(len(keys)))
-        self.parts.append(part_of(data, self.rules, range(len(keys)), keys))
-
-    def match_waiting(self) -> None:
-        if self.waiting:
-            truth, found = (concatenate(side) for side in zip(*self.waiting, strict=True))
-            self.match(truth, found, self.keys_waiting)
-            self.waiting, self.keys_waiting, self.boxes_waiting = [], [], 0
-
-    @property
-    def rules(self) -> list[Protocol]:
-        """Ties go by image id here, whatever order the batches came in."""
-        return [replace(named.protocol, score_tie="stable") for named in self.protocols]
+        keys: Sequence[Key] = range(self._images, self._images + len(targets))
+        if has_ids:
+            keys = [_key_of(target["image_id"]) for target in targets]
+        batch = read_batch(predictions, targets, keys, self._classes, self._options, self._geometry)
+        self._batches.append(batch)
+        self._waiting_boxes += batch.boxes
+        self._images += len(targets)
+        self._has_ids = has_ids
+        if self._waiting_boxes >= WAITING_BOXES:
+            self._match_waiting()
 
     def merge(self, *others: "Accumulator") -> "Accumulator":
-        """Take in what the others have seen, and return this one."""
+        """Take in what the others have seen, and return this one.
+
+        Raises:
+            InputError: They were made with other arguments, or their targets had no `image_id`.
+        """
         for other in others:
-            if (other.classes, other.rules, other.options) != (
-                self.classes,
-                self.rules,
-                self.options,
-            ):
-                raise InputError(
-                    "usage", "Accumulators merge only if their classes and protocols are the same."
-                )
-            if False in (self.has_ids, other.has_ids):
-                raise InputError(
-                    "usage", "Merging needs an image_id in every target, to tell images apart."
-                )
+            if not isinstance(other, Accumulator) or other._settings != self._settings:
+                message = "Accumulators merge only if their classes and protocols are the same"
+                raise InputError("usage", f"{message}, and their other arguments too.")
+            if False in (self._has_ids, other._has_ids):
+                message = "Merging needs an image_id in every target, to tell images apart."
+                raise InputError("usage", message)
+        # Of an image that comes twice the first counts, so nothing may wait behind later parts.
+        for each in (self, *others):
+            each._match_waiting()
         for other in others:
-            other.match_waiting()
-            self.parts = [*self.parts, *other.parts]
-            self.images, self.has_ids = self.images + other.images, self.has_ids or other.has_ids
+            self._take_in(other, other._batches)
         return self
 
+    def interleaved_with(self, *others: "Accumulator") -> "Accumulator":
+        """A new accumulator with an image of each in turn, as a DistributedSampler deals them out.
+
+        For accumulators that keep their boxes. Ids play no part, so a repeated image counts twice.
+        """
+        everyone = (self, *others)
+        if not all(each._keeps_boxes for each in everyone):
+            raise InputError("usage", "Only accumulators with keep_boxes=True can be interleaved.")
+        merged = copy(self)
+        merged.reset()
+        for turn, each in enumerate(everyone):
+            batches, first = [], turn
+            for batch in each._batches:
+                stop = first + len(batch.keys) * len(everyone)
+                batches.append(replace(batch, keys=range(first, stop, len(everyone))))
+                first = stop
+            merged._take_in(each, batches)
+        merged._images, merged._has_ids = max(e._images for e in everyone) * len(everyone), False
+        return merged
+
     def compute(self, gather: bool = True) -> Comparison:
-        """Under torch.distributed every rank must call it, and gets the result of all, unless not `gather`."""
+        """The results so far, one for each protocol.
+
+        Args:
+            gather: Under `torch.distributed`, get the result of all ranks. Every rank must then
+                make this call. False keeps to this rank's images.
+        """
         distributed: Any = sys.modules.get("torch.distributed")
         if gather and distributed and distributed.is_available() and distributed.is_initialized():
             everyone: list[Any] = [None] * distributed.get_world_size()
             distributed.all_gather_object(everyone, self)
             return everyone[0].merge(*everyone[1:]).compute(gather=False)
-        self.match_waiting()
-        keys = sorted(
-            {key for part in self.parts for key in part.keys}, key=lambda k: (id_order(k), str(k))
+        if self._keeps_boxes:
+            data = self.to_dataset()
+            self._ask_doctor(data)
+            comparison, distinct = compare(data, self._protocols), len(data.images)
+            given = sum(len(batch.keys) for batch in self._batches)
+        else:
+            self._match_waiting()
+            keys = in_order(key for part in self._parts for key in part.keys)
+            frame = frame_of(keys, self._classes or [])
+            parts = self._parts or [match_part(frame, self._protocols, range(0), [])]
+            comparison, distinct, given = comparison_of(frame, parts, keys), len(keys), self._images
+        if given == distinct:
+            return comparison
+        message = f"Counted once: {counted(given - distinct, 'image')} given again."
+        finding = Finding(
+            "image-repeated", f"{message} Call reset() between epochs.", given - distinct
         )
-        nothing = replace(self.read([], "", True), images=[Image(key) for key in keys])
-        frame = assemble(nothing, nothing, np.arange(len(keys)))
-        rows = [
-            replace(named, protocol=rules)
-            for named, rules in zip(self.protocols, self.rules, strict=True)
-        ]
-        return comparison_of(
-            frame, rows, self.parts or [part_of(frame, self.rules, range(0), [])], keys
-        )
+        return replace(comparison, findings=(*comparison.findings, finding))
+
+    def to_dataset(self) -> Dataset:
+        """This process's batches as a Dataset. The verbs call this when given an accumulator.
+
+        Raises:
+            InputError: It was made without `keep_boxes=True`.
+        """
+        if not self._keeps_boxes:
+            message = "This accumulator keeps only match results. To pass it to other verbs,"
+            raise InputError("usage", f"{message} make it with keep_boxes=True.")
+        return dataset_of(self._batches, self._classes, self._options)
+
+    @property
+    def _settings(self) -> tuple[object, ...]:
+        protocols = [named.protocol for named in self._protocols]
+        return self._classes, protocols, self._options, self._keeps_boxes
+
+    def _take_in(self, other: "Accumulator", batches: list[Batch]) -> None:
+        self._parts = [*self._parts, *other._parts]
+        self._batches = [*self._batches, *batches]
+        self._images += other._images
+        self._has_ids = self._has_ids or other._has_ids
+
+    def _match_waiting(self) -> None:
+        if self._keeps_boxes or not self._batches:
+            return
+        data = dataset_of(self._batches, self._classes, self._options)
+        keys = in_order(key for batch in self._batches for key in batch.keys)
+        part = match_part(data, resolve_all(self._protocols, data), range(len(keys)), keys)
+        self._parts.append(part)
+        self._batches, self._waiting_boxes = [], 0
+        if len(self._parts) == 1:
+            self._ask_doctor(data)
+
+    def _ask_doctor(self, data: Dataset) -> None:
+        hint = f"Both sides are read as box_format={self._options.boxes!r}, in pixels."
+        warn_if_misread(data, hint)
+
+    def __copy__(self) -> "Accumulator":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _parts=list(self._parts), _batches=list(self._batches))
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        self.match_waiting()
+        self._match_waiting()
         return vars(self)
 
 
-def key_of(image_id: Any) -> Key:
+def _categories_of(classes: Any) -> list[Category]:
+    """The classes in order of label."""
+    try:
+        if isinstance(classes, str):
+            raise TypeError(classes)
+        if not isinstance(classes, Mapping):
+            listed = classes.tolist() if hasattr(classes, "tolist") else classes
+            classes = {i if isinstance(item, str) else item: item for i, item in enumerate(listed)}
+        return sorted(Category(int(label), str(name)) for label, name in classes.items())
+    except (TypeError, ValueError):
+        wanted = "a list of names, a list of labels, or a dict from label to name"
+        raise InputError("usage", f"classes takes {wanted}, not {classes!r:.60}.") from None
+
+
+def _key_of(image_id: Any) -> Key:
     key = image_id.item() if hasattr(image_id, "item") else image_id
     return key if isinstance(key, int) else str(key)

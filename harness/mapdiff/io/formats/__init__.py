@@ -32,12 +32,13 @@ FORMATS = {
     "voc": _Entry(("xml", "folder")),
     "cvat": _Entry(("xml",)),
     "widerface": _Entry(("mat", "folder")),
+    "widerface_list": _Entry(("text",)),
     "widerface_results": _Entry(("folder",)),
     "labelme": _Entry(("json", "folder"), ("shapes", "imagePath", "imageData")),
     "label_studio": _Entry(("json",), ("data", "result")),
     "createml": _Entry(("json", "folder"), ("coordinates", "image", "imagefilename")),
     "crowdhuman": _Entry(("json",), ("gtboxes", "dtboxes")),
-    "scalabel": _Entry(("json", "folder"), ("labels",)),
+    "scalabel": _Entry(("json", "folder"), ("labels", "box2d")),
     "darknet": _Entry(("json",), ("frame_id",)),
     "mmdetection": _Entry(("json", "folder"), ("bboxes",)),
     "hugging_face": _Entry(("json", "parquet"), ("objects",)),
@@ -66,9 +67,9 @@ class Format(Protocol):
 def formats_claiming(source: Source, among: Mapping[str, _Entry] = FORMATS) -> Iterator[Format]:
     """The formats that take a source for their own."""
     for name, (kinds, keys) in among.items():
-        if source.kind not in kinds or (
-            source.kind == "json" and keys and not source.has_key(*keys)
-        ):
+        if source.kind not in kinds:
+            continue
+        if source.kind == "json" and keys and not source.has_key(*keys):
             continue
         module = cast(Format, import_module(f"{__name__}.{name}"))
         if module.claims(source):

@@ -16,15 +16,15 @@ from mapdiff.io.annotations import (
     Category,
     Image,
     image_called,
-    in_fractions,
     known_side,
     plain,
 )
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import table_columns
-from mapdiff.io.formats.columns import attribute_column, coded_classes, scores_if_any
+from mapdiff.io.formats.columns import attribute_column, coded_classes, scores_if_any, units_of
 from mapdiff.io.formats.source import Source
-from mapdiff.io.formats.table_columns import BOX, CLASS, CLASS_NAME, FLAGS, FRAME, IMAGE, SCORE
+from mapdiff.io.formats.table_columns import BOX, CLASS_NAME, FLAGS, FRAME, IMAGE, SCORE
+from mapdiff.io.formats.unrecognised import table_advice
 from mapdiff.io.parsing import tables
 from mapdiff.io.parsing.tables import Table
 
@@ -70,11 +70,8 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
     image_columns, box = table_columns.image_columns(table), table_columns.box_columns(table.header)
     if not image_columns or not box:
         lacking = lacking_columns(table.header) or "a column for the image"
-        raise InputError(
-            "format",
-            f"{table.source} lacks {lacking}: it has {examples(table.header, 12)}."
-            " The usual headings are image, class, xmin, ymin, xmax, ymax and score.",
-        )
+        message = f"{table.source} lacks {lacking}: it has {examples(table.headings, 12)}."
+        raise InputError("format", f"{message} {table_advice(is_detections)}")
     class_column, score_column = table_columns.class_column(table), table.find(*SCORE)
     numbers = _box_numbers(table, box.names)
     # A row with only an image says that the image is background.
@@ -87,16 +84,19 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
             )
 
     images, image_of, first_rows = _images(table, image_columns, box.names)
-    flags = {name: column for name, own in FLAGS.items() if (column := table.find(*own))}
+    flags = {flag: column for flag, names in FLAGS.items() if (column := table.find(*names))}
     used = {*image_columns[-1:], *box.names, class_column, score_column, *flags.values(), "area"}
     further = [name for name in table.header if name and name not in used]
     if class_column is None and not any_class:
         _refuse_possible_classes(table, [n for n in further if n not in image_columns], rows)
     classes, label = _classes(table, class_column, rows)
-    columns: dict[str, Any] = {name: table.numbers(own)[rows] > 0 for name, own in flags.items()}
+    columns: dict[str, Any] = {flag: table.numbers(name)[rows] > 0 for flag, name in flags.items()}
     if table.find("area"):
         columns["area"] = table.numbers("area")[rows]
     numbers = numbers[:, rows]
+    score = None
+    if score_column:
+        score = scores_if_any(table.numbers(score_column)[rows], is_detections)
     annotations = Annotations(
         table.source,
         images,
@@ -105,10 +105,8 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
         label,
         numbers,
         lambda row: table.place(rows[row]),
-        BoxFormat(box.layout, "fractions" if in_fractions(numbers) else "pixels"),
-        score=scores_if_any(table.numbers(score_column)[rows], is_detections)
-        if score_column
-        else None,
+        BoxFormat(box.layout, units_of(numbers)),
+        score=score,
         columns=columns,
         open_layouts=box.open_layouts,
         lists_images=False,
@@ -130,24 +128,24 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
 def _images(table: Table, columns: list[str], box: list[str]) -> tuple[list[Image], Ints, Ints]:
     """The images in order of name, each row's image (-1 if it has none), and each image's first row."""
     texts, codes = zip(*map(table.codes, columns), strict=True)
-    key = np.ravel_multi_index(codes, [max(len(own), 1) for own in texts])
+    key = np.ravel_multi_index(codes, [max(len(values), 1) for values in texts])
     _, first_rows, key_of = np.unique(key, return_index=True, return_inverse=True)
     parts = [
-        [own[code] for code in by_row[first_rows].tolist()]
-        for own, by_row in zip(texts, codes, strict=True)
+        [values[code] for code in by_row[first_rows].tolist()]
+        for values, by_row in zip(texts, codes, strict=True)
     ]
     if len(columns) > 1:  # 7, 007 and 7.0 are one frame
         parts[-1] = [str(plain(text.removesuffix(".0"))) for text in parts[-1]]
-    names = ["/".join(own) if own[-1] else "" for own in zip(*parts, strict=True)]
+    names = ["/".join(cells) if cells[-1] else "" for cells in zip(*parts, strict=True)]
     row_of = dict(zip(names, first_rows.tolist(), strict=True))
     ordered = sorted(filter(None, row_of), key=lambda n: (isinstance(plain(n), str), plain(n)))
     index = {name: place for place, name in enumerate(ordered)}
     first_rows = np.array([row_of[name] for name in ordered], np.int64)
     named = zip(ordered, *_image_sizes(table, box, first_rows), strict=True)
     if _NAMES_A_FILE.search(columns[-1]):
-        images = [Image(None, *own) for own in named]
+        images = [Image(None, name, width, height) for name, width, height in named]
     else:
-        images = [image_called(*own) for own in named]
+        images = [image_called(name, width, height) for name, width, height in named]
     return images, np.array([index.get(name, -1) for name in names], np.int64)[key_of], first_rows
 
 
@@ -158,7 +156,7 @@ def _classes(table: Table, column: str | None, rows: Ints) -> tuple[list[Categor
     used, word_of = np.unique(codes[rows], return_inverse=True)
     classes, label = coded_classes([texts[code] for code in used.tolist()], word_of)
     if column in (*CLASS_NAME, "name"):  # a name is a name, even if it is a number
-        classes = [Category(name=own.name or str(own.id)) for own in classes]
+        classes = [Category(name=category.name or str(category.id)) for category in classes]
     return classes, label
 
 
@@ -169,11 +167,10 @@ def _refuse_possible_classes(table: Table, columns: list[str], rows: Ints) -> No
             continue
         texts, codes = table.codes(column)
         values = [texts[code] for code in np.unique(codes[rows]).tolist()]
-        if 1 < len(values) < len(rows) and not any(
-            re.match(r"-?\d*[.,]\d*[1-9]", v) for v in values
-        ):
+        has_fractions = any(re.match(r"-?\d*[.,]\d*[1-9]", value) for value in values)
+        if 1 < len(values) < len(rows) and not has_fractions:
             message = (
-                f"{table.source} has no column called {CLASS[3]}, but {table.written(column)}"
+                f"{table.source} has no column called class, but {table.written(column)}"
                 f" ({examples(values)}) may be one. Rename it, or give --classes any for one class."
             )
             raise InputError("format", message, choices=[["--classes", "any"]])
@@ -194,22 +191,20 @@ def _box_numbers(table: Table, columns: list[str]) -> Floats:
 
 def _image_sizes(table: Table, box: list[str], rows: Ints) -> list[list[float]]:
     """The widths and heights. `width` and `height` are the image's when they are not the box's."""
-    width, height = (
-        table.find(f"image{side}", f"img{side}", *{side} - set(box)) for side in ("width", "height")
-    )
-    if (
-        not width
-        or not height
-        or (len(box) == 4 and width == "width" and _is_box_width(table, box))
-    ):
+    width, height = table.find("imagewidth", "imgwidth"), table.find("imageheight", "imgheight")
+    if not width and table.find("width") and not _is_box_width(table, box):
+        width, height = "width", table.find("height")
+    if not width or not height:
         return [[known_side(None)] * len(rows)] * 2
     return [list(map(known_side, table.numbers(name)[rows].tolist())) for name in (width, height)]
 
 
-def _is_box_width(table: Table, corners: list[str]) -> bool:
-    """Some tables give corners and the box's own size too."""
+def _is_box_width(table: Table, box: list[str]) -> bool:
+    """Whether the column `width` is the box's. Some tables give corners and the box's size too."""
+    if "width" in box or len(box) != 4:
+        return "width" in box
     with np.errstate(all="ignore"):
-        spare = table.numbers("width") - (table.numbers(corners[2]) - table.numbers(corners[0]))
+        spare = table.numbers("width") - (table.numbers(box[2]) - table.numbers(box[0]))
     return not (np.abs(spare) > 1.01).any()
 
 
@@ -227,5 +222,8 @@ def _of_images(columns: _Coded, image_of: Ints, first_rows: Ints) -> _Coded:
 
 
 def _attributes(columns: _Coded) -> Columns:
-    values = {name: attribute_column(texts) for name, (texts, _) in columns.items()}
-    return {name: own[columns[name][1]] for name, own in values.items() if own is not None}
+    return {
+        name: by_code[codes]
+        for name, (texts, codes) in columns.items()
+        if (by_code := attribute_column(texts)) is not None
+    }

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError, counted
 from mapdiff.io.annotations import (
-    EVERY_CLASS,
     Annotations,
     Category,
     Codes,
@@ -25,7 +25,7 @@ Point = Sequence[float]
 
 class _Row(NamedTuple):
     image: int
-    name: str | None
+    name: str
     corners: Sequence[float]
     place: str
     difficult: bool
@@ -34,6 +34,8 @@ class _Row(NamedTuple):
 
 
 class Builder:
+    """Call `image`, then `box` for each of its boxes, and at the end `build`."""
+
     def __init__(
         self, source: str, classes: Iterable[str] = (), needs_scores: bool = False
     ) -> None:
@@ -60,7 +62,7 @@ class Builder:
 
     def box(
         self,
-        name: str | None,
+        name: str,
         corners: Sequence[float],
         place: str,
         *,
@@ -69,7 +71,7 @@ class Builder:
         attributes: Mapping[str, Any] | None = None,
         group: Hashable = None,
     ) -> None:
-        """Adds a box. With no name it is an ignore region. Those of one name and group are one."""
+        """Adds a box of the class `name`. Those of one class and group become one around them all."""
         if group is not None:
             index = self._row_of_group.setdefault((name, group), len(self._rows))
             if index < len(self._rows):
@@ -86,13 +88,13 @@ class Builder:
         refuse_repeated_images(self._images, self.source)
         order = sorted(range(len(self._images)), key=lambda index: self._images[index].name or "")
         classes = Codes[str]()
-        classes.of([*self._declared, *sorted({row.name for row in rows if row.name is not None})])
+        classes.of([*self._declared, *sorted({row.name for row in rows})])
         annotations = Annotations(
             self.source,
             [self._images[index] for index in order],
             [Category(name=name) for name in classes],
             np.argsort(order)[[row.image for row in rows]],
-            np.array([EVERY_CLASS if r.name is None else classes[r.name] for r in rows], np.int64),
+            classes.of(row.name for row in rows),
             four_rows([row.corners for row in rows]),
             lambda row: rows[row].place,
             BoxFormat("xyxy"),
@@ -109,15 +111,14 @@ class Builder:
             annotations = annotations.with_finding("grouped-shapes", message, self._merged)
         return note_shapes_left_out(annotations, self.skipped)
 
-    def _scores(self) -> Any:
+    def _scores(self) -> Floats | None:
         unscored = [row for row in self._rows if row.score is None]
         if self._needs_scores and 0 < len(unscored) < len(self._rows):
-            raise InputError(
-                "no-scores", f"{unscored[0].place}: it has no score, though others do."
-            )
-        return (
-            None if unscored or not self._rows else np.array([r.score for r in self._rows], float)
-        )
+            message = f"{unscored[0].place}: it has no score, though others do."
+            raise InputError("no-scores", message)
+        if unscored or not self._rows:
+            return None
+        return np.array([row.score for row in self._rows], np.float64)
 
 
 def around(points: Iterable[Point]) -> list[float]:
@@ -126,8 +127,8 @@ def around(points: Iterable[Point]) -> list[float]:
     return [*array.min(axis=0), *array.max(axis=0)]
 
 
-def turned(corners: Sequence[float], degrees: float, pivot: Point) -> Sequence[float]:
-    """The upright box around a box turned clockwise."""
+def around_rotated(corners: Sequence[float], degrees: float, pivot: Point) -> Sequence[float]:
+    """The upright box around a box that is rotated clockwise about the pivot."""
     if not degrees:
         return corners
     cos, sin = _cos_and_sin(degrees)
@@ -136,7 +137,7 @@ def turned(corners: Sequence[float], degrees: float, pivot: Point) -> Sequence[f
 
 
 def around_ellipse(centre: Point, radii: Point, degrees: float) -> list[float]:
-    """The upright box around an ellipse that is turned about its centre."""
+    """The upright box around an ellipse that is rotated about its centre."""
     cos, sin = _cos_and_sin(degrees)
     across = math.hypot(radii[0] * cos, radii[1] * sin)
     down = math.hypot(radii[0] * sin, radii[1] * cos)

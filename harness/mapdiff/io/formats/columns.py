@@ -12,7 +12,7 @@ import numpy as np
 from mapdiff.data.arrays import Floats, Ints
 from mapdiff.data.attributes import Attributes, Column, Columns
 from mapdiff.data.messages import InputError, counted
-from mapdiff.io.annotations import Annotations, Category, Codes, Image, classes_named
+from mapdiff.io.annotations import Annotations, Category, Codes, Image, classes_named, in_fractions
 from mapdiff.io.names import title
 from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_in, names_under, stem_of
 from mapdiff.io.parsing.numbers import parse_number
@@ -27,6 +27,7 @@ def images_of_files(paths: Sequence[Path]) -> list[Image]:
 
 
 def image_of_rows(boxes_by_image: Iterable[Sized]) -> Ints:
+    """Each box's image, for boxes that are listed image by image."""
     counts = np.fromiter(map(len, boxes_by_image), np.int64)
     return np.repeat(np.arange(len(counts)), counts)
 
@@ -54,14 +55,19 @@ def classes_of(words: Iterable[Any]) -> tuple[list[Category], Ints]:
     return coded_classes(list(names), name_of)
 
 
+def units_of(numbers: Floats) -> str:
+    """For formats that leave the units open: fractions if no coordinate exceeds 2."""
+    return "fractions" if in_fractions(numbers) else "pixels"
+
+
 def scores_if_any(score: Floats, is_detections: bool) -> Floats | None:
-    """None where all are missing. Labels may also carry a confidence of 1, as Open Images' do."""
+    """The scores, or None if all are missing. Labels may also carry a confidence of 1."""
     says_nothing = np.isnan(score) if is_detections else np.isnan(score) | (score == 1)
     return None if says_nothing.all() else score
 
 
 def refuse_repeated_images(images: Sequence[Image], source: str) -> None:
-    """For formats in which one record holds all of an image's boxes."""
+    """Refuses an image that comes twice, where one record holds all of an image's boxes."""
     for name, count in Counter(map(title, images)).items():
         if count > 1:
             raise InputError("malformed", f"{source} lists the image {name} {count} times.")
@@ -72,11 +78,14 @@ def with_image_files(annotations: Annotations, folder: Path) -> Annotations:
     files = {path.stem: str(path) for path in files_in(folder, *IMAGE_SUFFIXES)}
     if not files:
         return annotations
-    images = [i._replace(file=files.get(stem_of(i.name or ""))) for i in annotations.images]
+    images = [
+        image._replace(file=files.get(stem_of(image.name or ""))) for image in annotations.images
+    ]
     return replace(annotations, images=images)
 
 
 def note_shapes_left_out(annotations: Annotations, kinds: Counter[str]) -> Annotations:
+    """With a finding that counts the points, lines and tags that a file has besides its boxes."""
     if not (total := kinds.total()):
         return annotations
     listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(4) if count)
@@ -92,7 +101,7 @@ def attributes_of(records: Sequence[Mapping[str, Any] | None]) -> Attributes:
 
 
 def attributes_from(fields: Mapping[str, Sequence[Any]]) -> Attributes:
-    """The same from a list of values for each key."""
+    """A column for each key whose list of values holds numbers, flags or text."""
     return Attributes(partial(_columns_from, fields))
 
 

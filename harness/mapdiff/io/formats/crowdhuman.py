@@ -78,16 +78,28 @@ def _read_labels(source: Source) -> Annotations:
                 place = f"{source.path}, image {record.ID}, box {number}"
                 raise InputError("malformed", f"{place}: it has no fbox.")
             boxes.append(box)
-    # The labels give no sizes, and the evaluator clips to those in the detections' file.
-    sized = {i.name: i for i in source.detections.images} if source.detections else {}
     images = [record.image() for record in records]
-    images = [i if np.isfinite(i.width) else sized.get(i.name, i)._replace(id=None) for i in images]
+    if source.detections:
+        images = _with_sizes_from(source.detections, images)
     is_region = [row.tag not in ("person", 1) or bool(row.extra.get("ignore")) for row in rows]
     return replace(
         _people(source, images, by_image, boxes),
         columns={"crowd": np.array(is_region, bool)},
         attributes=Attributes(partial(_attributes, rows)),
     )
+
+
+def _with_sizes_from(detections: Annotations, images: list[Image]) -> list[Image]:
+    """The labels give no sizes, and the evaluator clips to those in the detections' file."""
+    by_name = {image.name: image for image in detections.images}
+    sized = []
+    for image in images:
+        other = by_name.get(image.name)
+        if other is None or np.isfinite(image.width):
+            sized.append(image)
+        else:
+            sized.append(image._replace(width=other.width, height=other.height))
+    return sized
 
 
 def _people(source: Source, images: list[Image], by_image: list[Any], boxes: Any) -> Annotations:

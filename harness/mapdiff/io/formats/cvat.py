@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from mapdiff.data.messages import InputError
 from mapdiff.io.annotations import Annotations
-from mapdiff.io.formats.builder import Builder, around, around_ellipse, turned
+from mapdiff.io.formats.builder import Builder, around, around_ellipse, around_rotated
 from mapdiff.io.formats.source import Source
 from mapdiff.io.parsing.numbers import parse_number, with_point
 from mapdiff.io.parsing.xml_files import parse_xml
@@ -33,8 +33,8 @@ def read(source: Source) -> Annotations:
         name = image.get("name", "")
         if uses[name] > 1 and image.get("task_id"):  # a project's tasks may share names
             name = f"task_{image.get('task_id')}/{name}"
-        size = (parse_number(image.get(side)) for side in ("width", "height"))
-        builder.image(name, next(size), next(size), {"subset": image.get("subset")})
+        width, height = parse_number(image.get("width")), parse_number(image.get("height"))
+        builder.image(name, width, height, {"subset": image.get("subset")})
         for number, shape in enumerate(image, 1):
             _add_shape(builder, shape, shape, f"{source.path}, image {name}, shape {number}")
     if root.find("track") is not None:
@@ -64,7 +64,8 @@ def _add_tracks(builder: Builder, root: Element) -> None:
 
 def _labelled_frames(root: Element) -> range:
     """The frames that the task showed. With a step, nobody labelled those between."""
-    first, last = (parse_number(root.findtext(f"meta//{e}_frame")) or 0 for e in ("start", "stop"))
+    first = parse_number(root.findtext("meta//start_frame")) or 0
+    last = parse_number(root.findtext("meta//stop_frame")) or 0
     step = re.search(r"step\s*=\s*([1-9]\d{0,8})", root.findtext("meta//frame_filter", ""))
     if not 0 <= first <= last < _MOST_FRAMES:
         return range(0)
@@ -84,19 +85,19 @@ def _add_shape(builder: Builder, shape: Element, owner: Element, place: str) -> 
     if not (label := owner.get("label")):
         raise InputError("malformed", f"{place}: it has no label.")
     group = None if owner.get("group_id") in (None, "", "0") else owner.get("group_id")
-    about: dict[str, Any] = {"occluded": shape.get("occluded"), "group": group}
+    fields: dict[str, Any] = {"occluded": shape.get("occluded"), "group": group}
     if owner is not shape:
-        about["track"] = owner.get("id")
-    about |= {
+        fields["track"] = owner.get("id")
+    fields |= {
         item.get("name", ""): (item.text or "").strip() for item in shape.findall("attribute")
     }
     builder.box(
         label,
         corners,
         place,
-        difficult=about.pop("difficult", "").lower() in ("true", "1"),
-        score=parse_number(shape.get("score") or about.get("score") or about.get("confidence")),
-        attributes=about,
+        difficult=fields.pop("difficult", "").lower() in ("true", "1"),
+        score=parse_number(shape.get("score") or fields.get("score") or fields.get("confidence")),
+        attributes=fields,
         group=group,
     )
 
@@ -116,5 +117,5 @@ def _corners_of(shape: Element) -> Sequence[float] | None:
         return around_ellipse(numbers("cx", "cy"), numbers("rx", "ry"), degrees)
     if shape.tag == "box":
         left, top, right, bottom = corners = numbers("xtl", "ytl", "xbr", "ybr")
-        return turned(corners, degrees, ((left + right) / 2, (top + bottom) / 2))
+        return around_rotated(corners, degrees, ((left + right) / 2, (top + bottom) / 2))
     return None

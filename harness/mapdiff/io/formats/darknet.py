@@ -51,7 +51,7 @@ def read(source: Source) -> Annotations:
     return Annotations(
         str(source.path),
         images,
-        [Category(*own) for own in classes],
+        [Category(class_id, name) for class_id, name in classes],
         image,
         label,
         json_files.box_columns([(b.center_x, b.center_y, b.width, b.height) for b in boxes]),

@@ -67,17 +67,13 @@ def _read_split(source: Source, splits: dict[str, _Split], names: Names | None) 
     asked = source.options.split
     wanted = _VALIDATION if asked is None or str(asked).lower() in _VALIDATION else (str(asked),)
     lost = next((name for name in wanted if name in splits and splits[name].missing), None)
-    usable = {name: own.images for name, own in splits.items() if own.images and not own.missing}
+    usable = {name: s.images for name, s in splits.items() if s.images and not s.missing}
     if lost or not usable:
-        # A data set that was moved often keeps paths that lead nowhere, and its labels beside them.
-        beside = replace(source, path=source.path.parent)
-        folders = list(beside.label_files)
-        own = [name for name in folders if name.lower() in wanted]
-        is_only_one = len(folders) == 1 and not usable and "train" not in folders[0].lower()
-        if (own or is_only_one or (folders and not lost)) and not (lost and splits[lost].images):
-            options = replace(source.options, split=own[0]) if own else source.options
-            labels = text_folders.read_data_set(replace(beside, options=options), names)
-            return labels if asked or len(folders) > 1 else replace(labels, split=None)
+        is_partly_there = lost is not None and bool(splits[lost].images)
+        if not is_partly_there:
+            beside = _labels_beside(source, wanted, names, any_split=not lost, alone=not usable)
+            if beside:
+                return beside
         if not lost:
             raise InputError("not-found", f"No split of {source.path} leads to images or labels.")
         message = (
@@ -93,6 +89,29 @@ def _read_split(source: Source, splits: dict[str, _Split], names: Names | None) 
     images = list(dict.fromkeys(usable[split]))
     labels = text_folders.read_labels(_label_paths(images, source.path), images, source, names)
     return replace(labels, split=split if len(usable) > 1 or asked else None)
+
+
+def _labels_beside(
+    source: Source, wanted: tuple[str, ...], names: Names | None, *, any_split: bool, alone: bool
+) -> Annotations | None:
+    """A data set that was moved often keeps paths that lead nowhere, and its labels beside the file.
+
+    Args:
+        wanted: The names that the split's folder may have.
+        any_split: The file declares no such split, so the usual rules may pick among the folders.
+        alone: No path in the file leads anywhere, so a sole folder that is not for training serves.
+    """
+    from mapdiff.io.formats import text_folders
+
+    beside = replace(source, path=source.path.parent)
+    folders = list(beside.label_files)
+    is_sole = alone and len(folders) == 1 and "train" not in folders[0].lower()
+    if named := [name for name in folders if name.lower() in wanted]:
+        beside = replace(beside, options=replace(source.options, split=named[0]))
+    elif not folders or not (any_split or is_sole):
+        return None
+    labels = text_folders.read_data_set(beside, names)
+    return labels if source.options.split or len(folders) > 1 else replace(labels, split=None)
 
 
 def _label_paths(images: list[Path], source: Path) -> list[Path]:
@@ -160,7 +179,7 @@ def _candidates(start: Path, root: PurePosixPath, entry: PurePosixPath) -> Itera
     """First where Ultralytics looks. Then, for a data set that was moved, ever shorter tails."""
     above = start.absolute().parents[:2]
     if root.parts:
-        homes = (Path(), start, *above[:1])
+        homes = (Path(), start, start.absolute().parent)
         roots = [Path(root), start / root, *(home / "datasets" / root for home in homes)]
     else:
         roots = [start]

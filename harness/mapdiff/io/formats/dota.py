@@ -1,7 +1,6 @@
 """DOTA's results: `Task1_<class>.txt`, with rows of an image, a score and four corners."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -16,20 +15,20 @@ _ROW = "an image, a score, and eight numbers for the corners"
 
 
 def claims(source: Source) -> bool:
-    return bool(_result_files(source))
+    return bool(source.files_named(_FILE_NAME))
 
 
 def read(source: Source) -> Annotations:
     from mapdiff.io.parsing.text_rows import TextRows
 
-    files = _result_files(source)
+    files = source.files_named(_FILE_NAME)
     text = TextRows.read(list(files))
     stems, image = text.names_before(9, _ROW)
     corners = text.numbers(-8, 8, "a corner").T
     return Annotations(
         str(source.path),
         [Image(name=stem) for stem in stems],
-        [Category(name=name) for name in files.values()],
+        [Category(name=match["name"]) for match in files.values()],
         image,
         text.file,
         around_quadrilaterals(corners),
@@ -45,9 +44,3 @@ def around_quadrilaterals(corners: Floats) -> Floats:
     """From N x 8 corners, the 4 x N corners of the upright boxes around them."""
     points = corners.reshape(-1, 4, 2)
     return np.vstack([points.min(axis=1).T, points.max(axis=1).T])
-
-
-def _result_files(source: Source) -> dict[Path, str]:
-    """Each file with its class."""
-    matches = {path: _FILE_NAME.fullmatch(path.name) for path in source.files(".txt")}
-    return {path: match["name"] for path, match in matches.items() if match}

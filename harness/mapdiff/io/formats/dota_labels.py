@@ -26,10 +26,10 @@ def read_rows(text: TextRows, headers: TextRows, folder: Path) -> Annotations:
     flagged = text.width == 10
     difficult = np.zeros(len(text), bool)
     difficult[flagged] = text.only(flagged).number(9, "the difficult flag") != 0
-    about: list[dict[str, str]] = [{} for _ in text.paths]
+    fields: list[dict[str, str]] = [{} for _ in text.paths]
     for row, file in enumerate(headers.file.tolist()):
         name, _, value = " ".join(headers.row(row)).partition(":")
-        about[file][name] = "" if value == "null" else value
+        fields[file][name] = "" if value == "null" else value
     return Annotations(
         str(folder),
         images_of_files(text.paths),
@@ -40,7 +40,7 @@ def read_rows(text: TextRows, headers: TextRows, folder: Path) -> Annotations:
         text.place,
         CORNERS,
         columns={"difficult": difficult},
-        image_attributes=attributes_of(about),
+        image_attributes=attributes_of(fields),
         lists_images=False,
         lists_classes=False,
         benchmark="dota",

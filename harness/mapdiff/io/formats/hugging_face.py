@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from mapdiff.data.arrays import Ints
+from mapdiff.data.arrays import Floats, Ints
 from mapdiff.data.messages import InputError
-from mapdiff.io.annotations import Annotations, Category, Image, four_rows, in_fractions, known_side
+from mapdiff.io.annotations import Annotations, Category, Image, known_side
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import columns
 from mapdiff.io.formats.source import Source
 from mapdiff.io.parsing import json_files
+from mapdiff.io.parsing.tables import parquet_file
 
 _CLASS_KEYS = ("category", "categories", "category_id", "label", "labels", "class", "class_id")
 _SCORE_KEYS = ("score", "scores", "confidence")
@@ -43,8 +44,6 @@ class _Row(Struct):
 
 def claims(source: Source) -> bool:
     if source.kind == "parquet":
-        from mapdiff.io.parsing.tables import parquet_file
-
         with parquet_file(source.path) as file:
             return "objects" in file.schema_arrow.names
     return {"objects", "bbox"} <= source.keys and not source.has_key("images", "annotations")
@@ -52,8 +51,6 @@ def claims(source: Source) -> bool:
 
 def read(source: Source) -> Annotations:
     if source.kind == "parquet":
-        from mapdiff.io.parsing.tables import parquet_file
-
         with parquet_file(source.path) as file:
             leaves = [column.path for column in file.schema]
             names = [name for name in file.schema_arrow.names if f"{name}.bytes" not in leaves]
@@ -80,12 +77,16 @@ def _declared_classes(schema: Any) -> list[str] | None:
     """The names of the `ClassLabel` of the objects, which `datasets` keeps in a table's metadata."""
     try:
         feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"]["objects"]
-        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        feature = feature[next(key for key in _CLASS_KEYS if key in feature)]
-        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        return [str(name) for name in feature["names"]]
+        fields = _item_of(feature)
+        class_key = next(key for key in _CLASS_KEYS if key in fields)
+        return [str(name) for name in _item_of(fields[class_key])["names"]]
     except (LookupError, TypeError, ValueError, AttributeError, StopIteration):
         return None
+
+
+def _item_of(feature: Any) -> Any:
+    """What a list holds, in either way that `datasets` describes one. Other features stay."""
+    return feature[0] if isinstance(feature, list) else feature.get("feature", feature)
 
 
 def _read_records(
@@ -95,22 +96,24 @@ def _read_records(
     images = [_image_of(row, index) for index, row in enumerate(rows)]
     columns.refuse_repeated_images(images, source)
     by_image = [_fields_of(row, f"{source}, row {n}") for n, row in enumerate(rows, 1)]
-    image = columns.image_of_rows(own.get("bbox", ()) for own in by_image)
+    image = columns.image_of_rows(objects.get("bbox", ()) for objects in by_image)
     place = columns.place_on_image(source, images, image)
-    fields = {
-        key: [
-            value for own in by_image for value in own.get(key) or [None] * len(own.get("bbox", ()))
-        ]
-        for key in dict.fromkeys(key for own in by_image for key in own)
-    }
+    fields = _end_to_end(by_image)
 
-    def taken(keys: tuple[str, ...], shape: Any) -> Any:
-        key = next((key for key in keys if key in fields), None)
-        return key and json_files.convert(fields.pop(key), list[shape], f"{source}, all of {key}")
+    def take_out(keys: tuple[str, ...], shape: Any) -> list[Any] | None:
+        """The values of the first key that the objects have. What is left become attributes."""
+        for key in keys:
+            if key in fields:
+                return json_files.convert(fields.pop(key), list[shape], f"{source}, all of {key}")
+        return None
 
-    numbers = four_rows(taken(("bbox",), tuple[float, float, float, float]) or [])
-    words, scores = taken(_CLASS_KEYS, int | str), taken(_SCORE_KEYS, float)
-    flags = {"crowd": taken(("iscrowd", "is_crowd"), bool), "area": taken(("area",), float | None)}
+    numbers = json_files.box_columns(take_out(("bbox",), tuple[float, float, float, float]) or [])
+    words, scores = take_out(_CLASS_KEYS, int | str), take_out(_SCORE_KEYS, float)
+    further: dict[str, Any] = {}
+    if crowds := take_out(("iscrowd", "is_crowd"), bool):
+        further["crowd"] = np.array(crowds, bool)
+    if areas := take_out(("area",), float | None):
+        further["area"] = np.array(areas, np.float64)
     label: Ints
     if words is None:
         classes, label = [Category(name="object")], np.zeros(len(image), np.int64)
@@ -124,29 +127,38 @@ def _read_records(
         label,
         numbers,
         place,
-        BoxFormat(units="fractions" if in_fractions(numbers) else "pixels"),
+        BoxFormat(units=columns.units_of(numbers)),
         score=columns.scores_if_any(np.array(scores or [], np.float64), is_detections),
-        columns={k: np.array(v, bool if k == "crowd" else float) for k, v in flags.items() if v},
+        columns=further,
         attributes=columns.attributes_from(fields),
         image_attributes=columns.attributes_of(
             [{k: v for k, v in record.items() if k not in _IMAGE_KEYS} for record in records]
         ),
-        open_layouts=_layouts_left_open(numbers, flags["area"]),
+        open_layouts=_layouts_left_open(numbers, further.get("area")),
         lists_classes=False,
         has_classes=words is not None,
     )
     return _with_declared_classes(annotations, declared) if declared and words else annotations
 
 
-def _layouts_left_open(numbers: Any, areas: list[float | None] | None) -> tuple[str, ...]:
+def _end_to_end(by_image: list[dict[str, list[Any]]]) -> dict[str, list[Any]]:
+    """Each key's values over all images, with None where an image lacks the key."""
+    fields: dict[str, list[Any]] = {key: [] for objects in by_image for key in objects}
+    for objects in by_image:
+        for key, values in fields.items():
+            values += objects.get(key) or [None] * len(objects.get("bbox", ()))
+    return fields
+
+
+def _layouts_left_open(numbers: Floats, areas: Floats | None) -> tuple[str, ...]:
     """Areas that are the product of the last two numbers show that those are sides."""
-    if areas and np.allclose(np.array(areas, float), numbers[2] * numbers[3], rtol=0.01, atol=1e-9):
+    if areas is not None and np.allclose(areas, numbers[2] * numbers[3], rtol=0.01, atol=1e-9):
         return tuple(layout for layout in _LAYOUTS if layout != "xyxy")
     return _LAYOUTS
 
 
 def _with_declared_classes(annotations: Annotations, names: list[str]) -> Annotations:
-    positions = [own.id for own in annotations.classes]
+    positions = [category.id for category in annotations.classes]
     if not all(isinstance(index, int) and index < len(names) for index in positions):
         message = f"{annotations.source} has classes that are not among its {len(names)} names."
         raise InputError("class-names", message)

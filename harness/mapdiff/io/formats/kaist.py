@@ -10,8 +10,7 @@ from mapdiff.io.parsing.text_rows import TextRows
 
 
 def claims(source: Source) -> bool:
-    rows = source.rows_of_numbers
-    return bool(rows) and 2 * sum(map(_is_row, rows)) > len(rows)
+    return source.has_rows_of_numbers(_is_row)
 
 
 def read(source: Source) -> Annotations:
@@ -35,4 +34,7 @@ def read(source: Source) -> Annotations:
 
 
 def _is_row(row: list[float]) -> bool:
-    return len(row) == 6 and row[0] >= 1 and row[0].is_integer() and min(row[3:5]) > 1 >= row[5]
+    if len(row) != 6:
+        return False
+    image, _, _, width, height, score = row
+    return image >= 1 and image.is_integer() and min(width, height) > 1 and score <= 1

@@ -8,7 +8,7 @@ import numpy as np
 from mapdiff.data.attributes import Attributes
 from mapdiff.io.annotations import EVERY_CLASS, Annotations, Category
 from mapdiff.io.box_format import BoxFormat
-from mapdiff.io.formats.columns import images_of_files
+from mapdiff.io.formats.columns import images_of_files, scores_if_any
 from mapdiff.io.parsing.numbers import is_number
 from mapdiff.io.parsing.text_rows import TextRows
 
@@ -28,8 +28,12 @@ def is_row(row: list[str]) -> bool:
 
 def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
     has_scores = 2 * (text.width > _LABEL_FIELDS).sum() > len(text)
-    expected = f"{_ROW}, and then a score" if has_scores else _ROW
-    text.require(text.width == _LABEL_FIELDS + has_scores, expected)
+    score = None
+    if has_scores:
+        text.require(text.width == _LABEL_FIELDS + 1, f"{_ROW}, and then a score")
+        score = scores_if_any(text.number(-1, "the score"), is_detections)
+    else:
+        text.require(text.width == _LABEL_FIELDS, _ROW)
     written, type_of = text.column(0).codes()
     types = [_BY_LOWER_CASE.get(name.lower(), name) for name in written]
     regions = set() if is_detections else {_DONT_CARE}
@@ -46,7 +50,7 @@ def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
         text.numbers(4, 4, "a corner"),
         text.place,
         BoxFormat("xyxy"),
-        score=text.number(-1, "the score") if has_scores else None,
+        score=score,
         lists_images=False,
         lists_classes=False,
         benchmark="kitti" if is_benchmark else "",

@@ -42,9 +42,9 @@ def images_of(labels: list[Path]) -> list[Path]:
     # Folders of background images have no labels, so look from the top of the split.
     folder = next((p for p in (folder, *folder.parents) if _is_one_tree(p)), folder)
     list_files = files_under if _is_one_tree(folder) else files_in
-    for own, others in _IMAGE_FOLDERS.items():
-        for other in others:
-            place = _counterpart(folder, own, other)
+    for labels_name, images_names in _IMAGE_FOLDERS.items():
+        for images_name in images_names:
+            place = _counterpart(folder, labels_name, images_name)
             if place and (images := list_files(place, *IMAGE_SUFFIXES)):
                 return images
     return list_files(folder, *IMAGE_SUFFIXES)
@@ -52,12 +52,13 @@ def images_of(labels: list[Path]) -> list[Path]:
 
 def label_folder(images: Path) -> Path:
     """The folder of labels for a folder of images, as Ultralytics and Darknet find it."""
-    own = "jpegimages" if images.name.lower() == "jpegimages" else "images"
-    return _counterpart(images, own, "labels") or images
+    name = "jpegimages" if images.name.lower() == "jpegimages" else "images"
+    return _counterpart(images, name, "labels") or images
 
 
 def _labels_in(root: Path) -> Path | None:
-    return next(filter(None, (folder_named(root, name) for name in _IMAGE_FOLDERS)), None)
+    folders = {folder.name.lower(): folder for folder in reversed(folders_in(root))}
+    return next((folders[name] for name in _IMAGE_FOLDERS if name in folders), None)
 
 
 def _is_one_tree(folder: Path) -> bool:
@@ -73,18 +74,18 @@ def _splits_of(folder: Path, own_name: str) -> dict[str, list[Path]]:
     is_labels = folder.absolute().name.lower() == "labels"
     if paths and (not is_labels or any(path.parent == folder for path in paths)):
         return {own_name: paths}
-    splits = {inner.name: own for inner in folders_in(folder) if (own := label_files(inner))}
+    splits = {inner.name: files for inner in folders_in(folder) if (files := label_files(inner))}
     if paths and len(splits) > 1:
         return splits | {ALL_FOLDERS: paths}
     return {own_name: paths} if paths else splits
 
 
-def _counterpart(folder: Path, own: str, other: str) -> Path | None:
-    """The folder that has `other` for the last `own` in its path."""
+def _counterpart(folder: Path, old: str, new: str) -> Path | None:
+    """The folder that has `new` in place of the last `old` in its path, in any letter case."""
     parts = folder.absolute().parts
-    for index in reversed([index for index, part in enumerate(parts) if part.lower() == own]):
+    for index in reversed([index for index, part in enumerate(parts) if part.lower() == old]):
         parent = Path(*parts[:index])
-        sibling = folder_named(parent, other) if parent.is_dir() else None
+        sibling = folder_named(parent, new) if parent.is_dir() else None
         if sibling and (place := sibling.joinpath(*parts[index + 1 :])).is_dir():
             return place
     return None

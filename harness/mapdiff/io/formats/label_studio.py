@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from mapdiff.data.messages import InputError, counted
 from mapdiff.io.annotations import Annotations
 from mapdiff.io.box_format import BoxFormat
-from mapdiff.io.formats.builder import Builder, around, around_ellipse, turned
+from mapdiff.io.formats.builder import Builder, around, around_ellipse, around_rotated
 from mapdiff.io.formats.source import Source
 
 _Size = tuple[float, float]
@@ -56,8 +56,8 @@ class _Task(Struct):
     predictions: list[_Version | int] = []  # an export may give only their ids
 
     def versions(self, is_detections: bool) -> list[_Version]:
-        own = self.predictions if is_detections else self.annotations
-        return [v for v in own if isinstance(v, _Version) and not v.was_cancelled]
+        versions = self.predictions if is_detections else self.annotations
+        return [v for v in versions if isinstance(v, _Version) and not v.was_cancelled]
 
     def size(self) -> _Size | None:
         """Models often leave the image's size out, so any version of the task may give it."""
@@ -87,13 +87,13 @@ def read(source: Source) -> Annotations:
         for number, task in used.items()
     }
     # Where a size is missing, all boxes stay fractions, and the other side may supply the sizes.
-    in_pixels = all(used[number].size() for number, own in chosen.items() if own.result)
+    in_pixels = all(used[number].size() for number in chosen if chosen[number].result)
     builder = Builder(str(source.path), needs_scores=is_detections)
     for number, task in used.items():
         size = task.size()
-        about = {key: value for key, value in task.data.items() if key != "image"}
+        fields = {key: value for key, value in task.data.items() if key != "image"}
         width, height = size or (None, None)
-        builder.image(_image_name(task, number), width, height, about)
+        builder.image(_image_name(task, number), width, height, fields)
         _add_regions(builder, chosen[number], size, in_pixels, f"{source.path}, task {number}")
 
     annotations = builder.build(lists_images=True)
@@ -146,7 +146,10 @@ def _corners_of(value: _Value, size: _Size) -> Sequence[float] | None:
         return None
     x, y, degrees = value.x * across, value.y * down, value.rotation or 0
     if value.radius_x is not None and value.radius_y is not None:
+        # The editor saves an ellipse's centre, though its documentation says the top left corner.
         return around_ellipse((x, y), (value.radius_x * across, value.radius_y * down), degrees)
     if value.width is None or value.height is None:
         return None
-    return turned([x, y, x + value.width * across, y + value.height * down], degrees, (x, y))
+    return around_rotated(
+        [x, y, x + value.width * across, y + value.height * down], degrees, (x, y)
+    )

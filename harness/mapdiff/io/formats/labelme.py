@@ -13,7 +13,7 @@ from mapdiff.io.parsing import json_files
 from mapdiff.progress import track
 
 _OUTLINED = ("rectangle", "polygon", "mask", "oriented_rectangle", "rotation", "quadrilateral")
-_IGNORE_REGION = "__ignore__"
+_NO_OBJECT = "__ignore__"  # LabelMe's own export to COCO leaves these out
 
 
 class _Shape(Struct):
@@ -44,26 +44,26 @@ def claims(source: Source) -> bool:
 def read(source: Source) -> Annotations:
     paths = source.files(".json")
     builder = Builder(str(source.path), needs_scores=source.is_detections)
-    for path, image in zip(
-        track(paths, "Reading annotations"), images_of_files(paths), strict=True
-    ):
+    images = images_of_files(paths)
+    for path, image in zip(track(paths, "Reading annotations"), images, strict=True):
         labelled = json_files.decode(path, _Labelled)
         builder.image(image.name or "", labelled.width, labelled.height, labelled.flags)
         for index, shape in enumerate(labelled.shapes):
             if (corners := _corners_of(shape)) is None:
                 builder.skipped[shape.shape_type or "polygon"] += 1
                 continue
-            is_region = shape.label == _IGNORE_REGION and not source.is_detections
+            if shape.label == _NO_OBJECT:
+                builder.skipped[_NO_OBJECT] += 1
+                continue
+            flags = shape.flags or {}
             builder.box(
-                None if is_region else shape.label,
+                shape.label,
                 corners,
                 f"{path}, at shapes[{index}]",
-                difficult=bool(shape.difficult or (shape.flags or {}).get("difficult")),
+                difficult=bool(shape.difficult or flags.get("difficult")),
                 score=shape.score,
-                attributes={"group": shape.group_id}
-                | (shape.flags or {})
-                | (shape.attributes or {}),
-                group=None if is_region else shape.group_id,
+                attributes={"group": shape.group_id, **flags, **(shape.attributes or {})},
+                group=shape.group_id,
             )
     return with_image_files(builder.build(lists_images=False), paths[0].parent)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
@@ -31,42 +32,39 @@ def claims(source: Source) -> bool:
 
 def read(source: Source) -> Annotations:
     paths = _folder_of(source).files(".json")
-    predictions = []
-    for path, content in zip(paths, read_many(paths), strict=True):
-        own = json_files.decode_content(path, content, _Prediction)
-        if (
-            len(
-                {
-                    len(part)
-                    for part in (own.labels, own.scores, own.bboxes, own.masks or own.labels)
-                }
-            )
-            > 1
-        ):
-            raise InputError("malformed", f"{path}: labels, scores and bboxes differ in length.")
-        predictions.append(own)
+    predictions = list(map(_prediction_in, paths, read_many(paths)))
     images = columns.images_of_files(paths)
-    image = columns.image_of_rows(own.labels for own in predictions)
-    classes, label = columns.classes_of(chain.from_iterable(own.labels for own in predictions))
+    image = columns.image_of_rows(p.labels for p in predictions)
+    classes, label = columns.classes_of(chain.from_iterable(p.labels for p in predictions))
     detections = Annotations(
         str(source.path),
         images,
         classes,
         image,
         label,
-        json_files.box_columns(list(chain.from_iterable(own.bboxes for own in predictions))),
+        json_files.box_columns(list(chain.from_iterable(p.bboxes for p in predictions))),
         columns.place_on_image(str(source.path), images, image),
         BoxFormat("xyxy"),
-        score=np.fromiter(chain.from_iterable(own.scores for own in predictions), np.float64),
+        score=np.fromiter(chain.from_iterable(p.scores for p in predictions), np.float64),
         class_numbers="positions",
         lists_classes=False,
     )
-    masks = [mask for own in predictions for mask in own.masks or ()]
+    masks = [mask for p in predictions for mask in p.masks or ()]
     if not masks or len(masks) != len(image):
         return detections
     if source.geometry == "mask":
         return replace(detections, geometry="mask", shapes=masks)
     return detections if source.geometry else note_unscored(detections, ["mask"])
+
+
+def _prediction_in(path: Path, content: bytes) -> _Prediction:
+    prediction = json_files.decode_content(path, content, _Prediction)
+    lengths = {len(prediction.labels), len(prediction.scores), len(prediction.bboxes)}
+    if prediction.masks:
+        lengths.add(len(prediction.masks))
+    if len(lengths) > 1:
+        raise InputError("malformed", f"{path}: its lists differ in length.")
+    return prediction
 
 
 def _folder_of(source: Source) -> Source:

@@ -23,6 +23,7 @@ from mapdiff.io.parsing.text_rows import TextRows
 
 _ROW = "a frame, a track, x, y, width, height and a score, in rows of one length"
 _MOST_FRAMES = 1_000_000
+_MOT16_FIELDS = 9
 _PEDESTRIAN = 1
 _DISTRACTORS = (2, 7, 8, 12)  # a person on a vehicle, a static person, a distractor, a reflection
 _MOT20_DISTRACTOR = 6  # a vehicle without a motor
@@ -34,27 +35,16 @@ def claims(source: Source) -> bool:
 
 def read(source: Source) -> Annotations:
     sequences = _sequences(source)
-    named = len(sequences) > 1
     parts = [
-        _read_sequence(path, name if named else None, source.is_detections)
+        _read_sequence(path, name if len(sequences) > 1 else None, source.is_detections)
         for name, path in sequences.items()
     ]
     findings = [finding for part in parts for finding in part.findings]
-    return replace(concatenate(parts), source=str(source.path), findings=findings)
-
-
-def _is_row(row: list[float]) -> bool:
-    """Rows of eight numbers are VisDrone's."""
-    if len(row) not in (7, 9, 10):
-        return False
-    return row[0].is_integer() and row[1].is_integer() and min(row[4:6]) > 1
-
-
-def _has_rows(source: Source, path: Path) -> bool:
-    if is_blank(path):
-        return False
-    rows = replace(source, path=path).rows_of_numbers
-    return 2 * sum(map(_is_row, rows)) > len(rows)
+    annotations = replace(concatenate(parts), source=str(source.path), findings=findings)
+    if list(annotations.classes) in ([], [Category(id=_PEDESTRIAN)]):
+        pedestrian = Category(_PEDESTRIAN, "pedestrian")
+        return replace(annotations, classes=[pedestrian], has_classes=False, lists_classes=True)
+    return annotations
 
 
 def _sequences(source: Source) -> dict[str, Path]:
@@ -62,19 +52,27 @@ def _sequences(source: Source) -> dict[str, Path]:
     if source.kind != "folder":
         return {source.path.stem: source.path} if _has_rows(source, source.path) else {}
     side = "det" if source.is_detections else "gt"
-    own = [source.path / f"{side}.txt", source.path / side / f"{side}.txt"]
-    for files in (
-        {path.parent.name: path for path in own if path.is_file()},
-        {
-            f.name: path
-            for f in folders_in(source.path)
-            if (path := f / side / f"{side}.txt").is_file()
-        },
-        {path.stem: path for path in source.files(".txt")},
-    ):
-        if any(_has_rows(source, path) for path in list(files.values())[:3]):
-            return files
+    for path in (source.path / f"{side}.txt", source.path / side / f"{side}.txt"):
+        if path.is_file() and _has_rows(source, path):
+            return {side: path}
+    in_folders = {folder.name: folder / side / f"{side}.txt" for folder in folders_in(source.path)}
+    in_folders = {name: path for name, path in in_folders.items() if path.is_file()}
+    if any(_has_rows(source, path) for path in list(in_folders.values())[:3]):
+        return in_folders
+    if any(_has_rows(source, path) for path in source.first_files(".txt")):
+        return {path.stem: path for path in source.files(".txt")}
     return {}
+
+
+def _has_rows(source: Source, path: Path) -> bool:
+    return not is_blank(path) and replace(source, path=path).has_rows_of_numbers(_is_row)
+
+
+def _is_row(row: list[float]) -> bool:
+    if len(row) not in (7, 9, 10):  # rows of eight are VisDrone's
+        return False
+    frame, track, _, _, width, height = row[:6]
+    return frame.is_integer() and track.is_integer() and min(width, height) > 1
 
 
 def _read_sequence(path: Path, name: str | None, is_detections: bool) -> Annotations:
@@ -82,66 +80,72 @@ def _read_sequence(path: Path, name: str | None, is_detections: bool) -> Annotat
     text = TextRows.read([path])
     width = int(np.median(text.width)) if len(text) else 7
     text.require((text.width == width) & (width >= 7), _ROW)
-    score = text.number(6, "the score")
-    is_labels = not is_detections and bool(np.isin(score, (0, 1)).all())
-    # The eighth field is a class, or else -1, or in MOT15 a position in the world.
-    eighth = text.number(7, "the class") if width > 7 else np.full(len(text), -1.0)
-    is_class = len(text) and ((eighth >= 0) & (eighth < 1000) & (eighth == eighth.round())).all()
-    number: Ints = eighth.astype(np.int64) if is_class else np.full(len(text), _PEDESTRIAN)
-    if not is_labels:
-        return replace(_annotations(text, name, number, {}), score=score)
+    score, class_id = text.number(6, "the score"), _class_ids(text, width)
+    if is_detections or not np.isin(score, (-1, 0, 1)).all():
+        return replace(_annotations(text, name, class_id, {}), score=score)
 
-    about = _sequence_info(path)
+    info = _sequence_info(path)
     names_file = path.with_name("labels.txt")  # CVAT's export names its classes
     names = names_in(names_file) if names_file.is_file() else None
-    kept, crowd = np.ones(len(text), bool), score == 0
-    if width == 9 and not names:
-        kept, crowd = _pedestrians(number, score == 1, about.get("name", "").startswith("MOT20"))
-        number = np.full(len(text), _PEDESTRIAN)
+    if names:
+        text.require((class_id >= 1) & (class_id <= len(names)), f"a class of {names_file}, from 1")
+    is_counted, is_distractor = score != 0, np.zeros(len(text), bool)
+    # Other data sets borrow the format for classes of their own, and count those too.
+    if width == _MOT16_FIELDS and not names and (class_id[is_counted] == _PEDESTRIAN).all():
+        is_distractor = _distractors(class_id, is_mot20=info.get("name", "").startswith("MOT20"))
+        class_id = np.full(len(text), _PEDESTRIAN)
+    kept = is_counted | is_distractor
     text = text.only(kept)
     attributes = {"track": text.number(1, "the track")}
-    if width == 9:
+    if width == _MOT16_FIELDS:
         attributes["visibility"] = text.number(8, "the visibility")
     labels = replace(
-        _annotations(text, name, number[kept], about),
-        columns={"crowd": crowd[kept]},
+        _annotations(text, name, class_id[kept], info),
+        columns={"crowd": is_distractor[kept]},
         attributes=Attributes(attributes),
     )
     if names:
-        text.require((number >= 1) & (number <= len(names)), f"a class of {names_file}, from 1")
-        classes = [Category(index, name) for index, name in enumerate(names, 1)]
-        return replace(labels, classes=classes, label=number - 1, has_classes=True)
-    if others := int((~kept).sum()):
-        what = f"{counted(others, 'annotation')} of vehicles, occluders or people flagged 0"
+        classes = [Category(number, class_name) for number, class_name in enumerate(names, 1)]
+        labels = replace(labels, classes=classes, label=class_id[kept] - 1, lists_classes=True)
+    if left_out := int((~kept).sum()):
+        what = f"{counted(left_out, 'annotation')} flagged 0, such as vehicles and occluders"
         message = f"Left out of {path}, as MOTChallenge does: {what}."
-        return labels.with_finding("class-left-out", message, others)
+        return labels.with_finding("class-left-out", message, left_out)
     return labels
 
 
-def _pedestrians(number: Ints, considered: Flags, is_mot20: bool) -> tuple[Flags, Flags]:
-    """Which rows take part, and which of those only excuse the detections on them."""
-    distractor = np.isin(number, _DISTRACTORS) | (is_mot20 & (number == _MOT20_DISTRACTOR))
-    return distractor | ((number == _PEDESTRIAN) & considered), distractor
+def _class_ids(text: TextRows, width: int) -> Ints:
+    """The eighth field is a class, unless it is -1 or, in MOT15, a position in the world."""
+    if width > 7:
+        eighth = text.number(7, "the class")
+        if ((eighth >= 0) & (eighth < 1000) & (eighth == eighth.round())).all():
+            return eighth.astype(np.int64)
+    return np.full(len(text), _PEDESTRIAN)
+
+
+def _distractors(class_id: Ints, is_mot20: bool) -> Flags:
+    """The rows on which a detection is neither a true nor a false positive."""
+    return np.isin(class_id, (*_DISTRACTORS, _MOT20_DISTRACTOR) if is_mot20 else _DISTRACTORS)
 
 
 def _annotations(
-    text: TextRows, sequence: str | None, number: Ints, about: dict[str, str]
+    text: TextRows, sequence: str | None, class_id: Ints, info: dict[str, str]
 ) -> Annotations:
-    length = parse_number(about.get("seqlength")) or 0
+    length = parse_number(info.get("seqlength")) or 0
     has_length = 1 <= length <= _MOST_FRAMES
     frame = text.whole_number(0, 0, int(length) if has_length else _MOST_FRAMES, "the frame")
-    frames = np.union1d(frame, np.arange(1, int(length) + 1) if has_length else frame)
-    width, height = (known_side(parse_number(about.get(s))) for s in ("imwidth", "imheight"))
+    frames = np.union1d(frame, np.arange(1, int(length) + 1)) if has_length else np.unique(frame)
+    width = known_side(parse_number(info.get("imwidth")))
+    height = known_side(parse_number(info.get("imheight")))
     if sequence:
         images = [Image(None, f"{sequence}/img1/{n:06d}", width, height) for n in frames.tolist()]
     else:
         images = [Image(n, f"{n:06d}", width, height) for n in frames.tolist()]
-    used, label = np.unique(number, return_inverse=True)
-    classes = [Category(id=own) for own in used.tolist()]
+    used_ids, label = np.unique(class_id, return_inverse=True)
     return Annotations(
         str(text.paths[0]),
         images,
-        classes if len(classes) > 1 else [Category(_PEDESTRIAN, "pedestrian")],
+        [Category(id=number) for number in used_ids.tolist()],
         np.searchsorted(frames, frame),
         label,
         text.numbers(2, 4, "a coordinate"),
@@ -149,7 +153,7 @@ def _annotations(
         BoxFormat("xywh"),
         image_attributes=attributes_of([{"sequence": sequence}] * len(images)),
         lists_images=has_length,
-        has_classes=len(classes) > 1,
+        lists_classes=False,
     )
 
 
@@ -163,4 +167,4 @@ def _sequence_info(labels: Path) -> dict[str, str]:
         parser.read_string(read_text(path))
         return dict(parser["Sequence"])
     except (configparser.Error, KeyError):
-        raise InputError("malformed", f"{path} has no sound section [Sequence].") from None
+        raise InputError("malformed", f"{path} has no valid section [Sequence].") from None

@@ -12,7 +12,7 @@ from mapdiff.data.messages import InputError
 from mapdiff.io.annotations import Annotations, Category
 from mapdiff.io.formats import box_table
 from mapdiff.io.formats.source import Source
-from mapdiff.io.parsing.files import IMAGE_SUFFIXES
+from mapdiff.io.parsing.files import has_image_suffix
 from mapdiff.io.parsing.numbers import is_number
 from mapdiff.io.parsing.tables import first_row, read_headless_csv
 
@@ -32,7 +32,7 @@ def read(source: Source) -> Annotations:
 
 
 def _is_row(cells: list[str]) -> bool:
-    if len(cells) != 6 or Path(cells[0].strip()).suffix.lower() not in IMAGE_SUFFIXES:
+    if len(cells) != 6 or not has_image_suffix(cells[0]):
         return False
     if not "".join(cells[1:]).strip():
         return True
@@ -41,25 +41,22 @@ def _is_row(cells: list[str]) -> bool:
 
 
 def _with_listed_classes(labels: Annotations, path: Path) -> Annotations:
-    table = read_headless_csv(
-        path, ["name", "id"], lambda c: len(c) == 2 and c[1].strip().isdigit()
-    )
-    if table is None or not all(own.name for own in labels.classes):
+    table = read_headless_csv(path, ["name", "id"], _is_class_row)
+    used = [category.name or "" for category in labels.classes]
+    if table is None or "" in used:
         return labels
-    if not all(text.isdecimal() for text in table.texts("id")):
+    if not all(text.isdecimal() and len(text) < 10 for text in table.texts("id")):
         raise InputError("class-names", f"{path} must have rows of a name and a whole number.")
-    ids = {
-        name: int(text[:18])
-        for name, text in zip(table.texts("name"), table.texts("id"), strict=True)
-    }
+    ids = dict(zip(table.texts("name"), map(int, table.texts("id")), strict=True))
+    for name in used:
+        if name not in ids:
+            message = f"{labels.source} has a class {name}, but {path} has not."
+            raise InputError("class-names", message)
     names = sorted(ids, key=ids.__getitem__)
-    for own in labels.classes:
-        if own.name not in ids:
-            raise InputError(
-                "class-names", f"{labels.source} has a class {own.name}, but {path} has not."
-            )
-    label = np.array([names.index(own.name or "") for own in labels.classes], np.int64)[
-        labels.label
-    ]
+    new_label = np.array([names.index(name) for name in used], np.int64)
     classes = [Category(ids[name], name) for name in names]
-    return replace(labels, classes=classes, label=label, lists_classes=True)
+    return replace(labels, classes=classes, label=new_label[labels.label], lists_classes=True)
+
+
+def _is_class_row(cells: list[str]) -> bool:
+    return len(cells) == 2 and cells[1].strip().isdigit()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
@@ -26,6 +26,7 @@ Kind = Literal["folder", "json", "xml", "parquet", "mat", "text"]
 Record = TypeVar("Record")
 
 _SAMPLED_LINES = 40
+_SAMPLED_FILES = 3
 
 _UNREADABLE = {
     rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF": "a picture",
@@ -99,17 +100,24 @@ class Source:
         lines = self.opening.decode(errors="replace").splitlines()
         return [line for line in lines if line.strip()][:_SAMPLED_LINES]
 
-    @cached_property
-    def rows_of_numbers(self) -> list[list[float]]:
-        """The first rows of a text file with no headings, if they hold nothing but numbers."""
-        from mapdiff.io.formats import box_table, dota, voc_results
+    def has_rows_of_numbers(self, is_row: Callable[[list[float]], bool]) -> bool:
+        """Whether most of a text file's first rows of numbers pass a test.
+
+        Such rows say little, so a header or a file name that says what they are comes first.
+        """
         from mapdiff.io.parsing.numbers import parse_number
         from mapdiff.io.parsing.text_rows import fields_of
 
-        if self.kind != "text" or any(own.claims(self) for own in (box_table, dota, voc_results)):
-            return []
-        rows = (list(map(parse_number, fields_of(line))) for line in self.lines)
-        return [[n for n in row if n is not None] for row in rows if row and None not in row]
+        if self.kind != "text":
+            return False
+        parsed = (list(map(parse_number, fields_of(line))) for line in self.lines)
+        rows = [cast(list[float], row) for row in parsed if row and None not in row]
+        if 2 * sum(map(is_row, rows)) <= len(rows):
+            return False
+
+        from mapdiff.io.formats import box_table, dota, voc_results
+
+        return not (box_table.claims(self) or dota.claims(self) or voc_results.claims(self))
 
     @property
     def folder(self) -> Path:
@@ -120,18 +128,28 @@ class Source:
         """A folder's files with a suffix. Of a file, the file itself, whatever it is called."""
         if self.kind != "folder":
             return [self.path]
-        return [self.path / name for name in self._file_names if name.lower().endswith(suffix)]
+        return [self.path / name for name in self._names_ending(suffix)]
+
+    def first_files(self, suffix: str) -> list[Path]:
+        """A few of a folder's files, to tell its format by. One damaged file does not hide the rest."""
+        return [self.path / name for name in self._names_ending(suffix)[:_SAMPLED_FILES]]
+
+    def files_named(self, pattern: re.Pattern[str]) -> dict[Path, re.Match[str]]:
+        """The file itself, or a folder's files, whose whole name fits the pattern."""
+        names = self._file_names if self.kind == "folder" else [self.path.name]
+        matches = filter(None, map(pattern.fullmatch, names))
+        return {self.folder / match.string: match for match in matches}
 
     def parts(self, suffix: str) -> list["Source"]:
-        """The same, as sources."""
+        """The files that `files` gives, each as a source."""
         if self.kind != "folder":
             return [self]
         return [replace(self, path=path) for path in self.files(suffix)]
 
     def holds_json_files(self, claims: Callable[["Source"], bool]) -> bool:
         """Whether a folder has several JSON files, and a format claims one of the first."""
-        paths = self.files(".json")
-        parts = (replace(self, path=path) for path in paths[:3] if not is_blank(path))
+        paths = self.first_files(".json")
+        parts = (replace(self, path=path) for path in paths if not is_blank(path))
         return len(paths) > 1 and any(part.kind == "json" and claims(part) for part in parts)
 
     @cached_property
@@ -144,3 +162,6 @@ class Source:
     @cached_property
     def _file_names(self) -> list[str]:
         return [entry.name for entry in entries(self.path) if not entry.is_dir()]
+
+    def _names_ending(self, suffix: str) -> list[str]:
+        return [name for name in self._file_names if name.lower().endswith(suffix)]

@@ -6,20 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mapdiff.data.arrays import Ints
-from mapdiff.io.parsing.files import base_name, stem_of
+from mapdiff.io.parsing.files import has_image_suffix
 from mapdiff.io.parsing.numbers import is_number
 from mapdiff.io.parsing.tables import IMAGE_HEADINGS, Table
 
-CLIP = (
-    "video",
-    "videoname",
-    "videoid",
-    "clip",
-    "clipname",
-    "clipid",
-    "sequence",
-    "seq",
-    "sequenceid",
+_CLIP = (
+    *("video", "videoname", "videoid", "clip", "clipname", "clipid"),
+    *("sequence", "seq", "sequenceid"),
 )
 FRAME = ("frame", "frameid", "frameindex", "frameidx", "framenumber", "frameno", "videoframe")
 IMAGE = (*IMAGE_HEADINGS, "imgid", "img", "imgname", "imgpath", "imagefile", "fname", "patientid")
@@ -52,7 +45,7 @@ _SIDES = (
 )
 _PACKED = ("bbox", "xywh", "xyxy", "box")
 # The heading with which each way to write a box begins.
-BOX = (*(names.split()[0] for own in (_CORNERS, *_POINTS.values()) for names in own), *_PACKED)
+BOX = (*(names.split()[0] for ways in (_CORNERS, *_POINTS.values()) for names in ways), *_PACKED)
 
 
 class BoxColumns(NamedTuple):
@@ -79,7 +72,7 @@ def box_columns(header: Collection[str]) -> BoxColumns | None:
 
 def image_columns(table: Table) -> list[str]:
     """The columns that name an image together: one, or a clip and then a frame or a file."""
-    image, clip, frame = table.find(*IMAGE), table.find(*CLIP), table.find(*FRAME)
+    image, clip, frame = table.find(*IMAGE), table.find(*_CLIP), table.find(*FRAME)
     if image in (None, "imageid", "imgid") and _holds_file_names(table, "name"):
         image = "name"
     if image is None:
@@ -108,7 +101,7 @@ def _holds_file_names(table: Table, column: str) -> bool:
     if not table.find(column):
         return False
     names = [text for text in table.codes(column)[0] if text]
-    return bool(names) and all(stem_of(text) != base_name(text) for text in names)
+    return bool(names) and all(map(has_image_suffix, names))
 
 
 def _determines(table: Table, column: str, other: str) -> bool:

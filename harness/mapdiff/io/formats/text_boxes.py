@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mapdiff.data.arrays import Floats
 from mapdiff.io.annotations import Annotations, in_fractions
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import yolo
-from mapdiff.io.formats.columns import coded_classes, images_of_files
+from mapdiff.io.formats.columns import coded_classes, images_of_files, units_of
 from mapdiff.io.formats.yolo_poses import no_scores
 from mapdiff.io.parsing.numbers import is_number
 from mapdiff.io.parsing.text_rows import TextRows
@@ -44,7 +43,7 @@ def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
         label,
         numbers[-4:],
         text.place,
-        _in_units_of(numbers[-4:]),
+        BoxFormat(units=units_of(numbers[-4:])),
         class_numbers="positions",
         open_layouts=_LAYOUTS,
         lists_images=False,
@@ -59,7 +58,7 @@ def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
         score=numbers[4],
         score_column="last",
         numbers=numbers[:4],
-        box_format=_in_units_of(numbers[:4]),
+        box_format=BoxFormat(units=units_of(numbers[:4])),
     )
     if not in_fractions(numbers[4:]):
         return first
@@ -72,12 +71,11 @@ def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
 
 
 def _have_scores(text: TextRows) -> bool:
-    """A name may end in a whole number, so every row must have room and one must have a fraction."""
+    """Whether rows that were given as labels have scores.
+
+    A class's name may end in a whole number, so one of the supposed scores must have a fraction.
+    """
     if not len(text) or (text.width <= 5).any():
         return False
     words = text.column(-5).codes()[0]
     return all(map(is_number, words)) and not all(word.isdigit() for word in words)
-
-
-def _in_units_of(numbers: Floats) -> BoxFormat:
-    return BoxFormat(units="fractions" if in_fractions(numbers) else "pixels")

@@ -126,9 +126,10 @@ def _read_detections(source: Source) -> Annotations:
 
 
 def _read_benchmark_rows(text: TextRows, source: Source) -> Annotations | None:
-    for benchmark in (kitti, visdrone):
-        if _mostly(text, benchmark.is_row):
-            return benchmark.read_rows(text, source.path, source.is_detections)  # type: ignore[no-any-return]
+    if _mostly(text, kitti.is_row):
+        return kitti.read_rows(text, source.path, source.is_detections)
+    if _mostly(text, visdrone.is_row):
+        return visdrone.read_rows(text, source.path, source.is_detections)
     return None
 
 

@@ -20,12 +20,18 @@ _JSON_KEYS = {
     "CrowdHuman's labels": ("ID", "gtboxes"),
     "LabelMe's labels": ("shapes", "label", "points"),
 }
-# The number of fields in a row of each text format, for labels and for detections.
-_ROWS = {
-    "YOLO's (a class index and four fractions)": (5, 6),
-    "VisDrone's (x, y, w, h, score, class, truncation, occlusion)": (8, 8),
-    "DOTA's (four corners, a class, a flag)": (10, None),
-    "KITTI's (a type and then numbers)": (15, 16),
+# The formats of one text file an image, by the number of fields in a row.
+_VISDRONE_ROW = "VisDrone's (x, y, w, h, score, class, truncation, occlusion)"
+_LABEL_ROWS = {
+    5: "YOLO's (a class index and four fractions)",
+    8: _VISDRONE_ROW,
+    10: "DOTA's (four corners, a class, a flag)",
+    15: "KITTI's (a type and then numbers)",
+}
+_DETECTION_ROWS = {
+    6: "YOLO's (a class index, four fractions and a score)",
+    8: _VISDRONE_ROW,
+    16: "KITTI's (a type, then numbers, then a score)",
 }
 
 
@@ -53,12 +59,12 @@ def unknown_source(source: Source) -> InputError:
 
 def unknown_rows(place: str, row: list[str], is_detections: bool) -> InputError:
     """The refusal of a folder of text files whose rows are in no format."""
-    widths = {name: own[is_detections] for name, own in _ROWS.items() if own[is_detections]}
-    name, width = min(widths.items(), key=lambda item: abs((item[1] or 0) - len(row)))
+    known = _DETECTION_ROWS if is_detections else _LABEL_ROWS
+    width = min(known, key=lambda fields: abs(fields - len(row)))
     return InputError(
         "format",
         f"{place}: the rows are in no format that mapdiff reads. This one has {_fields(row)}:"
-        f" {' '.join(row)[:_SHOWN_CHARACTERS]!r}. The nearest are {name}, with {width} fields."
+        f" {' '.join(row)[:_SHOWN_CHARACTERS]!r}. The nearest are {known[width]}, with {width} fields."
         f" {table_advice(is_detections)}",
     )
 
@@ -84,11 +90,11 @@ def _about_json(source: Source) -> str:
         json_files.decode(source.path, object)  # raises with the place of any fault
     what = "is JSON Lines" if source.is_json_lines else "is JSON"
     what += " in no layout that mapdiff reads."
-    name, keys = max(
-        _JSON_KEYS.items(), key=lambda item: len(source.keys & {*item[1]}) / len(item[1])
-    )
-    if source.keys & {*keys} and (lacking := [key for key in keys if key not in source.keys]):
-        what += f" To be {name}, it lacks the keys {', '.join(lacking)}."
+    share = {name: len(source.keys & set(keys)) / len(keys) for name, keys in _JSON_KEYS.items()}
+    nearest = max(share, key=share.__getitem__)
+    if 0 < share[nearest] < 1:
+        lacking = [key for key in _JSON_KEYS[nearest] if key not in source.keys]
+        what += f" To be {nearest}, it lacks {', '.join(map(repr, lacking))}."
     return f"{what} {_start(source)}"
 
 

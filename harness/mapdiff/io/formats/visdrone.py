@@ -34,29 +34,28 @@ def is_row(row: list[str]) -> bool:
 
 def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
     text.require(text.width == 8, _ROW)
-    number = text.whole_number(5, _REGION, _OTHERS, "the class")
+    class_id = text.whole_number(5, _REGION, _OTHERS, "the class")
     score = text.number(4, "the score")
     if is_detections or not np.isin(score, (0, 1)).all():
-        used, label = np.unique(number, return_inverse=True)
+        used, label = np.unique(class_id, return_inverse=True)
         return replace(_annotations(text, folder, used.tolist(), label), score=score)
 
-    judged = number != _OTHERS
-    text, number, flag = text.only(judged), number[judged], score[judged]
-    label = np.where(number == _REGION, EVERY_CLASS, number - 1)
+    judged = class_id != _OTHERS
+    text, class_id, flag = text.only(judged), class_id[judged], score[judged]
+    label = np.where(class_id == _REGION, EVERY_CLASS, class_id - 1)
     attributes = {
         "truncation": text.number(6, "truncation"),
         "occlusion": text.number(7, "occlusion"),
     }
     labels = replace(
         _annotations(text, folder, list(range(1, _OTHERS)), label),
-        columns={"ignore": (flag == 0) & (number != _REGION)},
+        columns={"ignore": (flag == 0) & (class_id != _REGION)},
         attributes=Attributes(attributes),
     )
     if others := int((~judged).sum()):
-        what = (
-            f"{counted(others, 'annotation')} of class 11 (others), which VisDrone does not judge"
-        )
-        return labels.with_finding("class-left-out", f"Left out: {what}.", others)
+        what = f"{counted(others, 'annotation')} of class 11 (others)"
+        message = f"Left out: {what}, which VisDrone does not score."
+        return labels.with_finding("class-left-out", message, others)
     return labels
 
 

@@ -40,11 +40,11 @@ def _is_annotation(opening: bytes) -> bool:
 
 
 def _annotation_folder(source: Source) -> Path | None:
-    """The folder itself, or `Annotations` in it. One damaged file does not hide the others."""
-    paths = source.files(".xml")
+    """The folder itself, or `Annotations` in it."""
+    paths = source.first_files(".xml")
     if not paths and (inner := folder_named(source.path, "annotations")):
-        paths = files_in(inner, ".xml")
-    return paths[0].parent if any(_is_annotation(opening_of(p)) for p in paths[:3]) else None
+        paths = replace(source, path=inner).first_files(".xml")
+    return paths[0].parent if any(_is_annotation(opening_of(path)) for path in paths) else None
 
 
 def _read_folder(folder: Path, options: Options, detections: Annotations | None) -> Annotations:
@@ -62,9 +62,9 @@ def _read_folder(folder: Path, options: Options, detections: Annotations | None)
         )
     annotations = _read_annotations([paths[index] for index in row[row >= 0]], str(folder))
     annotations = replace(annotations, lists_images=True, split=split)
-    if bare := [image for image, index in zip(listed, row, strict=True) if index < 0]:
-        annotations = annotations.with_background(bare)
-        which = f"{counted(len(bare), 'listed image')} ({examples(image.name for image in bare)})"
+    if without_file := [image for image, index in zip(listed, row, strict=True) if index < 0]:
+        annotations = annotations.with_background(without_file)
+        which = f"{counted(len(without_file), 'listed image')} ({examples(image.name for image in without_file)})"
         annotations = annotations.with_finding(
             "background-images", f"Taken as background: {which} without an annotation file."
         )
@@ -96,10 +96,10 @@ def _read_annotations(paths: list[Path], source: str) -> Annotations:
         for number, item in enumerate(root.findall("object"), 1):
             _add_object(builder, item, f"{path}, object {number}")
     annotations = builder.build(lists_images=False)
-    pictures = (
-        folder_named(paths[0].absolute().parent.parent, "jpegimages") if len(paths) > 1 else None
-    )
-    return with_image_files(annotations, pictures or paths[0].parent)
+    folder = paths[0].parent
+    if len(paths) > 1:
+        folder = folder_named(folder.absolute().parent, "jpegimages") or folder
+    return with_image_files(annotations, folder)
 
 
 def _add_object(builder: Builder, item: Element, place: str) -> None:
@@ -110,16 +110,16 @@ def _add_object(builder: Builder, item: Element, place: str) -> None:
         raise InputError(
             "malformed", f"{place}: <bndbox> needs a number for each of {', '.join(_CORNERS)}."
         )
-    if not name or difficult is None:
-        raise InputError(
-            "malformed", f"{place}: {'<difficult> must be 0 or 1' if name else 'it has no <name>'}."
-        )
-    about = {child.tag: child.text.strip() for child in item if child.text and not len(child)}
+    if not name:
+        raise InputError("malformed", f"{place}: it has no <name>.")
+    if difficult is None:
+        raise InputError("malformed", f"{place}: <difficult> must be 0 or 1.")
+    fields = {child.tag: child.text.strip() for child in item if child.text and not len(child)}
     for attribute in item.iterfind("attributes/attribute"):  # as CVAT exports them
-        about[attribute.findtext("name", "")] = attribute.findtext("value", "")
-    score = parse_number(about.pop("score", None) or about.pop("confidence", None))
-    about = {key: value for key, value in about.items() if key not in ("name", "difficult")}
-    builder.box(name, corners, place, difficult=difficult, score=score, attributes=about)
+        fields[attribute.findtext("name", "")] = attribute.findtext("value", "")
+    score = parse_number(fields.pop("score", None) or fields.pop("confidence", None))
+    fields = {key: value for key, value in fields.items() if key not in ("name", "difficult")}
+    builder.box(name, corners, place, difficult=difficult, score=score, attributes=fields)
 
 
 def _number_in(parent: Element | None, tag: str) -> float | None:

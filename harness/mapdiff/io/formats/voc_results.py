@@ -19,13 +19,13 @@ _ROW = "an image, a score, and xmin, ymin, xmax and ymax"
 
 
 def claims(source: Source) -> bool:
-    return bool(_result_files(source))
+    return bool(source.files_named(_FILE_NAME))
 
 
 def read(source: Source) -> Annotations:
     from mapdiff.io.parsing.text_rows import TextRows
 
-    files = _result_files(source)
+    files = source.files_named(_FILE_NAME)
     by_class: dict[str, Path] = {}
     for path, match in files.items():
         if (other := by_class.setdefault(match["name"], path)) != path:
@@ -45,8 +45,3 @@ def read(source: Source) -> Annotations:
         score=text.number(-5, "the score"),
         split=next(iter(files.values()))["split"],
     )
-
-
-def _result_files(source: Source) -> dict[Path, re.Match[str]]:
-    paths = source.files(".txt")
-    return {path: match for path in paths if (match := _FILE_NAME.fullmatch(path.name))}

@@ -19,11 +19,11 @@ from mapdiff.io.parsing.files import files_in
 
 _FILE_NAME = re.compile(r"wider_(?P<part>face|easy|medium|hard)_(?P<split>\w+)\.mat", re.IGNORECASE)
 _LEVELS = ("easy", "medium", "hard")
-_TRAITS = ("blur", "expression", "illumination", "invalid", "occlusion", "pose")
+FACE_ATTRIBUTES = ("blur", "expression", "illumination", "invalid", "occlusion", "pose")
 
 
 def claims(source: Source) -> bool:
-    return any(_FILE_NAME.fullmatch(path.name) for path in source.files(".mat"))
+    return bool(source.files_named(_FILE_NAME))
 
 
 def read(source: Source) -> Annotations:
@@ -59,7 +59,7 @@ def read(source: Source) -> Annotations:
         numbers,
         place_on_image(str(main), images, image),
         BoxFormat("xywh"),
-        attributes=Attributes(partial(_with_traits, levels, main.absolute(), len(image))),
+        attributes=Attributes(partial(_with_face_attributes, levels, main.absolute(), len(image))),
         image_attributes=attributes_of([{"event": event} for event, _ in named]),
         has_classes=False,
         split=split,
@@ -74,7 +74,9 @@ def _files_of_split(source: Source) -> tuple[dict[str, Path], str | None]:
         if match := _FILE_NAME.fullmatch(path.name):
             by_split.setdefault(match["split"].lower(), {})[match["part"].lower()] = path
     if source.kind != "folder":
-        by_split = {name: own for name, own in by_split.items() if source.path in own.values()}
+        by_split = {
+            name: files for name, files in by_split.items() if source.path in files.values()
+        }
     if len(by_split) == 1 and source.options.split is None:
         return next(iter(by_split.values())), None
     split, _ = split_for(dict.fromkeys(by_split, ()), source.path, source.options, None)
@@ -87,7 +89,7 @@ def _load(path: Path, *names: str) -> dict[str, Any]:
     try:
         return loadmat(path, variable_names=names)  # type: ignore[no-any-return]
     except Exception as error:  # SciPy passes on whatever a damaged file makes its parser raise
-        raise InputError("malformed", f"{path} is not a sound MAT 5 file ({error}).") from None
+        raise InputError("malformed", f"{path} is not a valid MAT 5 file ({error}).") from None
 
 
 def _by_image(cells: Any) -> list[Any]:
@@ -108,12 +110,12 @@ def _kept(path: Path, counts: Ints) -> Floats:
     raise InputError("malformed", f"{path} has no gt_list that fits the faces beside it.")
 
 
-def _with_traits(levels: Columns, path: Path, faces: int) -> Columns:
-    content = _load(path, *(f"{trait}_label_list" for trait in _TRAITS))
+def _with_face_attributes(levels: Columns, path: Path, faces: int) -> Columns:
+    content = _load(path, *(f"{name}_label_list" for name in FACE_ATTRIBUTES))
     columns = dict(levels)
-    for trait in _TRAITS:
-        if (cells := content.get(f"{trait}_label_list")) is not None:
+    for name in FACE_ATTRIBUTES:
+        if (cells := content.get(f"{name}_label_list")) is not None:
             values = np.concatenate([array.ravel() for array in _by_image(cells)])
             if len(values) == faces:
-                columns[trait] = values.astype(np.float64)
+                columns[name] = values.astype(np.float64)
     return columns

@@ -1,6 +1,7 @@
 """WIDER FACE's detections: `<event>/<image>.txt`, with a name, a count, then rows of x y w h score."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,21 @@ from mapdiff.io.annotations import Annotations, Category
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats.columns import images_of_files
 from mapdiff.io.formats.source import Source
-from mapdiff.io.parsing.files import files_in, files_under, folders_in, opening_of
+from mapdiff.io.parsing.files import files_under, folders_in, opening_of
 
-_OPENING = re.compile(rb"\s*[^\r\n]*[A-Za-z_][^\r\n]*[\r\n]\s*\d+[ \t]*([\r\n]\s*[-\d.]|\s*$)")
+_OPENING = re.compile(
+    rb"""(\xef\xbb\xbf)? \s* ( [^\r\n]* [A-Za-z_] [^\r\n]* | \d+ [ \t]* ) [\r\n]  # the image's name
+    \s* \d+ [ \t]*  # the count
+    ( [\r\n] \s* [-\d.] | \s* $ )  # the first row, if there is one""",
+    re.VERBOSE,
+)
 
 
 def claims(source: Source) -> bool:
-    paths = source.files(".txt") or [
-        path for folder in folders_in(source.path)[:1] for path in files_in(folder, ".txt")
-    ]
-    return any(_names_itself(path) for path in paths[:3])
+    paths = source.first_files(".txt")
+    if not paths and (events := folders_in(source.path)):
+        paths = replace(source, path=events[0]).first_files(".txt")
+    return any(map(_opens_with_name_and_count, paths))
 
 
 def read(source: Source) -> Annotations:
@@ -55,6 +61,5 @@ def read(source: Source) -> Annotations:
     return detections
 
 
-def _names_itself(path: Path) -> bool:
-    """Whether a file opens with a name and a count."""
+def _opens_with_name_and_count(path: Path) -> bool:
     return _OPENING.match(opening_of(path)[:1024]) is not None

@@ -94,8 +94,8 @@ def _read_rows(text: TextRows, folder: Path) -> Annotations:
         points = np.split(numbers, start[1:])
         outline[polygon] = 1 + Codes[bytes]().of(points[row].tobytes() for row in polygon)
         outlines = [
-            (own if len(own) > 4 else rectangle).tolist()
-            for own, rectangle in zip(points, rectangles, strict=True)
+            (written if len(written) > 4 else rectangle).tolist()
+            for written, rectangle in zip(points, rectangles, strict=True)
         ]
     return Annotations(
         str(folder),

@@ -23,9 +23,9 @@ def read_labels(
 ) -> Annotations:
     """Any YOLO labels. Their data.yaml, their visibility flags or the user may say that they are poses."""
     origin = Path(str(names[0]) if names else "")
-    about = read_yaml(origin) if origin.suffix.lower() in YAML_SUFFIXES else {}
-    if "kpt_shape" in about:
-        count, depth = _declared_shape(about["kpt_shape"], origin)
+    settings = read_yaml(origin) if origin.suffix.lower() in YAML_SUFFIXES else {}
+    if "kpt_shape" in settings:
+        count, depth = _declared_shape(settings["kpt_shape"], origin)
     else:
         extra = int(text.width[0]) - _BOX_FIELDS if len(text) else 0
         depth = 3 if _have_visibility(text.sample) else 2
@@ -38,13 +38,13 @@ def read_labels(
         return labels
     labelled = points[:, 2::3] > 0 if depth == 3 else points >= 0
     labels = labels.with_columns(ignore=~np.any(labelled, axis=1))
-    return replace(labels, geometry=geometry, shapes=points, sigmas=about.get("kpt_oks_sigmas"))
+    return replace(labels, geometry=geometry, shapes=points, sigmas=settings.get("kpt_oks_sigmas"))
 
 
 def are_predictions(text: TextRows, geometry: Geometry | None) -> bool:
-    """A polygon's row with a score has an even length, and so have some poses'.
+    """Whether saved predictions are poses, as far as their rows and the option tell.
 
-    Those are known by the option, or later by `as_labels_declare`.
+    Some poses have rows of an even length, as polygons do. `as_labels_declare` tells those later.
     """
     width = int(text.width[0])
     if geometry == "keypoints":

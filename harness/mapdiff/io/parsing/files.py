@@ -25,6 +25,7 @@ _SMALL_FILE_BYTES = 1 << 16
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Turns the faults of reading a file into errors that name it."""
     try:
         yield
     except FileNotFoundError:
@@ -52,7 +53,7 @@ def is_folder(path: Path) -> bool:
 
 
 def blocks_of(path: Path, size: int) -> Iterator[bytes]:
-    """The content, unpacked if it is gzipped."""
+    """A file's content in blocks of `size` bytes, unpacked if it is gzipped."""
     with reading(path), path.open("rb") as file:
         length, limit = os.fstat(file.fileno()).st_size, limits.FILE_BYTES
         if length > limit:
@@ -70,6 +71,7 @@ def blocks_of(path: Path, size: int) -> Iterator[bytes]:
 
 
 def opening_of(path: Path) -> bytes:
+    """The first 64 KiB of a file's content."""
     return next(blocks_of(path, 1 << 16), b"")
 
 
@@ -102,13 +104,14 @@ def read_text(path: Path) -> str:
 
 
 def plain_name(path: Path) -> Path:
+    """The path without `.gz`."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:
-    """By name, without the hidden files that operating systems leave."""
-    with reading(folder), os.scandir(folder) as found:
-        return sorted((e for e in found if not e.name.startswith(".")), key=lambda e: e.name)
+    """A folder's entries by name, without the hidden files that operating systems leave."""
+    with reading(folder), os.scandir(folder) as listing:
+        return sorted((e for e in listing if not e.name.startswith(".")), key=lambda e: e.name)
 
 
 def files_in(folder: Path, *suffixes: str) -> list[Path]:
@@ -117,7 +120,9 @@ def files_in(folder: Path, *suffixes: str) -> list[Path]:
 
 
 def folders_in(folder: Path) -> list[Path]:
-    return [folder / entry.name for entry in entries(folder) if entry.is_dir()]
+    with reading(folder), os.scandir(folder) as listing:
+        names = [entry.name for entry in listing if entry.is_dir()]
+    return [folder / name for name in sorted(names) if not name.startswith(".")]
 
 
 def files_under(folder: Path, *suffixes: str) -> list[Path]:
@@ -145,13 +150,20 @@ def names_under(paths: Sequence[Path]) -> list[str]:
 
 def folder_named(parent: Path, *names: str) -> Path | None:
     """The folder `parent/name/name/...`, in any letter case."""
-    found = (folder for folder in folders_in(parent) if folder.name.lower() == names[0])
-    folder = next(found, None)
-    return folder_named(folder, *names[1:]) if folder and names[1:] else folder
+    for name in names:
+        matching = [folder for folder in folders_in(parent) if folder.name.lower() == name]
+        if not matching:
+            return None
+        parent = matching[0]
+    return parent
 
 
 def base_name(name: str) -> str:
     return name.replace("\\", "/").rpartition("/")[2].strip()
+
+
+def has_image_suffix(name: str) -> bool:
+    return stem_of(name) != base_name(name)
 
 
 def stem_of(name: str) -> str:

@@ -11,8 +11,8 @@ from mapdiff.io.names import find_images
 from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_under, names_under
 from mapdiff.progress import track
 
-TIFF_WIDTH, TIFF_HEIGHT, EXIF_ORIENTATION = 256, 257, 274
-QUARTER_TURNS = (5, 6, 7, 8)
+_TIFF_WIDTH, _TIFF_HEIGHT, _EXIF_ORIENTATION = 256, 257, 274
+_QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def image_files(names: Sequence[str], folder: Path) -> list[Path | None]:
@@ -37,7 +37,7 @@ def opened(path: Path) -> Iterator[Any]:
 
 
 def open_image(path: Path) -> Any:
-    """In RGB."""
+    """The picture as a Pillow image, upright and in RGB."""
     from PIL import ImageOps
 
     with opened(path) as image:
@@ -51,7 +51,7 @@ def measure(paths: Sequence[Path]) -> list[Image]:
 
 
 def measure_readable(paths: Sequence[Path]) -> tuple[list[Image], list[Path]]:
-    """The same without the files that are no pictures, and those files. One must be a picture."""
+    """The pictures that can be measured, and the files that cannot. One must be a picture."""
     images, corrupt = [], []
     for path, name in zip(track(paths, "Measuring images"), names_under(paths), strict=True):
         try:
@@ -67,11 +67,11 @@ def _measured(path: Path, name: str) -> Image:
     with opened(path) as image:
         if image.format == "TIFF":
             # Only some releases of Pillow turn a TIFF's size on opening. Its tags stay as stored.
-            size = image.tag_v2[TIFF_WIDTH], image.tag_v2[TIFF_HEIGHT]
-            orientation = image.tag_v2.get(EXIF_ORIENTATION)
+            size = image.tag_v2[_TIFF_WIDTH], image.tag_v2[_TIFF_HEIGHT]
+            orientation = image.tag_v2.get(_EXIF_ORIENTATION)
         else:
             # Asking a PNG without an EXIF header for one would decode the whole picture.
             size = image.size
-            orientation = image.getexif().get(EXIF_ORIENTATION) if "exif" in image.info else None
-    width, height = size[::-1] if orientation in QUARTER_TURNS else size
+            orientation = image.getexif().get(_EXIF_ORIENTATION) if "exif" in image.info else None
+    width, height = size[::-1] if orientation in _QUARTER_TURNS else size
     return Image(None, name, width, height, str(path))

@@ -32,13 +32,13 @@ _IsRow = Callable[[list[str]], bool]
 
 
 def heading(cell: object) -> str:
-    """One spelling for "File Name", "file_name" and "filename (px)"."""
+    """The one form that stands for "File Name", "file_name" and "filename (px)"."""
     return re.sub(r"\([^()]*\)|\[[^][]*\]|[\W_]", "", str(cell).lower())
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns are asked for by their heading as `heading` spells it."""
+    """Columns are asked for by their heading in the form that `heading` gives it."""
 
     source: str
     headings: Sequence[str]  # as written
@@ -58,7 +58,7 @@ class Table:
         return next((name for name in headings if name in self.header), None)
 
     def text_cells(self, name: str) -> "Cells":
-        """Without surrounding space. A missing value is empty."""
+        """A column as text, without surrounding space. A missing value is empty."""
         from mapdiff.io.parsing.cells import Cells
 
         cells = self.column(self._index(name))
@@ -85,7 +85,7 @@ class Table:
         return np.array(list(map(bool, texts)), bool)[codes]
 
     def numbers(self, name: str) -> Floats:
-        """An empty cell is NaN."""
+        """A column as numbers. An empty cell is NaN."""
         cells = self.column(self._index(name))
         if _is_numeric(cells):
             return cells.astype(np.float64)  # type: ignore[no-any-return]
@@ -144,7 +144,7 @@ def parquet_file(path: Path) -> Iterator[Any]:
     except InputError:
         raise
     except (ArrowException, ValueError, KeyError, TypeError) as error:
-        raise InputError("malformed", f"{path} is not a sound Parquet file ({error}).") from None
+        raise InputError("malformed", f"{path} is not a valid Parquet file ({error}).") from None
 
 
 def read_parquet(path: Path) -> Table:
@@ -164,9 +164,8 @@ def first_row(lines: Sequence[str], is_row: _IsRow) -> _FirstRow | None:
         filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         for number, line in islice(filled, _MOST_TITLE_ROWS):
             line = line[:_SAMPLED_CHARACTERS].replace("\0", "")
-            if is_row(
-                cells := next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ):
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            if is_row(cells):
                 return _FirstRow(separator, number, cells)
     return None
 
@@ -208,7 +207,7 @@ def _is_header(needed: Iterable[Collection[str]], cells: list[str]) -> bool:
 def _table_of(
     path: Path, text: str, separator: str, headings: list[str], lines_above: int
 ) -> Table:
-    """Rows with no content, and repeats of the header, are left out."""
+    """The table that starts below some lines. Empty rows and repeats of the header are left out."""
     from mapdiff.io.parsing.cells import csv_columns
 
     body = "".join(text.split("\n", lines_above)[lines_above:])

@@ -75,7 +75,7 @@ class TextRows:
         return TextRows(self.paths, self.fields, start, width, file, line)
 
     def shortened(self, count: Ints | int) -> "TextRows":
-        """Without the last `count` fields of each row."""
+        """The rows without their last `count` fields."""
         return replace(self, width=self.width - count)
 
     def row(self, index: int) -> list[str]:
@@ -137,7 +137,10 @@ class TextRows:
         return Cells.of([" ".join(words[a:b]) for a, b in pairwise(bounds)]).codes()
 
     def without_titles(self) -> "TextRows":
-        """Without the lines that stand above a file's first row and are not the beginning of one."""
+        """The rows without the lines above each file's first box, unless those look like a damaged box.
+
+        A file with no box loses only the lines that other files have as titles.
+        """
         firsts = np.flatnonzero(run_starts(self.file))
         second_field = self.fields.take(self.start[firsts] + np.minimum(self.width[firsts] - 1, 1))
         plainly_rows = (self.width[firsts] >= _FEWEST_FIELDS) & second_field.matching(r"^-?[\d.]+$")

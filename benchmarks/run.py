@@ -9,6 +9,7 @@ import argparse
 import random
 import tempfile
 
+import formats
 import own
 import peers
 from timing import Bench
@@ -18,6 +19,7 @@ SECTIONS = {
     for section in (
         *(peers.rust, peers.others, peers.shapes, peers.resampling, peers.training, peers.decoding),
         *(own.verbs, own.formats, own.scaling, own.small),
+        *(formats.against_coco, formats.leaderboards),
     )
 }
 

@@ -1,7 +1,10 @@
 """Random scenes, and a writer of their labels and detections for each of the common formats."""
 
 import random
+from functools import partial
 from typing import NamedTuple
+
+from tests.io import writers
 
 WIDTH, HEIGHT = 640, 512
 CLASSES = ["bolt", "nut", "washer"]
@@ -164,3 +167,13 @@ DETECTION_WRITERS = {
     "table": ("dt.csv", lambda boxes: {"dt.csv": _table(boxes)}),
     "voc results": ("dt", _voc_results),
 }
+
+SETTING = writers.Setting(STEMS, CLASSES, WIDTH, HEIGHT)
+FRAMES = [f"{number:06}" for number in range(1, len(STEMS) + 1)]
+ONE_CLASS = writers.Setting(FRAMES, ["pedestrian"], WIDTH, HEIGHT)
+for _known, _more in ((LABEL_WRITERS, writers.LABELS), (DETECTION_WRITERS, writers.DETECTIONS)):
+    _known |= {
+        name: (writer.path, partial(writer.write, SETTING))
+        for name, writer in _more.items()
+        if not writer.one_class
+    }

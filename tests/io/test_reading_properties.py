@@ -16,12 +16,16 @@ from mapdiff.io.joining import join
 from mapdiff.io.options import Options
 from mapdiff.io.sides import read_both
 from tests.cases import FIXTURES, cases_in
-from tests.io import scenes
+from tests.io import scenes, writers
 from tests.io.scenes import DETECTION_WRITERS, LABEL_WRITERS
 
 SIZE = (scenes.WIDTH, scenes.HEIGHT)
-every_pair = pytest.mark.parametrize(
-    ("labels", "detections"), [(a, b) for a in LABEL_WRITERS for b in DETECTION_WRITERS]
+PAIRS = [(labels, detections) for labels in LABEL_WRITERS for detections in DETECTION_WRITERS]
+every_pair = pytest.mark.parametrize(("labels", "detections"), PAIRS)
+# Every format against one with class ids and one without.
+many_pairs = pytest.mark.parametrize(
+    ("labels", "detections"),
+    [pair for pair in PAIRS if pair[0] in ("coco", "voc") or pair[1] in ("results", "yolo")],
 )
 
 
@@ -35,7 +39,7 @@ def load(write, labels, detections, objects, predicted, **options):
 
 
 @cache
-def by_pycocotools(seed):
+def by_pycocotools(seed, use_classes=True):
     objects, predicted = scenes.scene(seed)
     with contextlib.redirect_stdout(io.StringIO()):
         truth = COCO()
@@ -44,6 +48,7 @@ def by_pycocotools(seed):
             record.update(area=record["bbox"][2] * record["bbox"][3], iscrowd=0)
         truth.createIndex()
         evaluation = COCOeval(truth, truth.loadRes(scenes.results(predicted)), "bbox")
+        evaluation.params.useCats = use_classes
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()
@@ -52,9 +57,9 @@ def by_pycocotools(seed):
 
 @every_pair
 def test_a_scene_in_any_two_formats_gives_one_number(write, labels, detections):
-    for seed in range(2):
-        data = load(write, labels, detections, *scenes.scene(seed))
-        assert mapdiff.evaluate(data).metrics["AP"] == pytest.approx(by_pycocotools(seed), abs=1e-9)
+    seed = PAIRS.index((labels, detections)) % 3
+    data = load(write, labels, detections, *scenes.scene(seed))
+    assert mapdiff.evaluate(data).metrics["AP"] == pytest.approx(by_pycocotools(seed), abs=1e-9)
 
 
 def worse_models(predicted, rng):
@@ -66,11 +71,13 @@ def worse_models(predicted, rng):
         yield [box for box in predicted if box.label in kept]
 
 
-@every_pair
+@many_pairs
 def test_a_worse_model_is_read_the_same_or_stopped(write, labels, detections):
     objects, predicted = scenes.scene(0)
     # Evidence may pick among the ways in which YOLO tools count classes in COCO results.
-    may_differ = {"classes"} if (labels, detections) == ("yolo", "results") else set()
+    may_differ = (
+        {"classes"} if labels in ("yolo", "keras-yolo3") and detections == "results" else set()
+    )
     expected = load(write, labels, detections, objects, predicted, as_is=True).reading.to_dict()
     compared = 0
     for worse in worse_models(predicted, random.Random(1)):
@@ -79,6 +86,38 @@ def test_a_worse_model_is_read_the_same_or_stopped(write, labels, detections):
             assert {name for name in expected if reading[name] != expected[name]} <= may_differ
             compared += 1
     assert compared >= 3
+
+
+def load_one_class(write, labels, detections, objects, predicted, **options):
+    for writer, boxes in ((labels, objects), (detections, predicted)):
+        write(writer.write(scenes.ONE_CLASS, [box._replace(label=0) for box in boxes]))
+    return mapdiff.load(labels.path, detections.path, **options)
+
+
+def one_class_pairs():
+    """KAIST's detections name images by COCO's ids, so they pair with no other labels."""
+    labels, detections = (
+        {name: writer for name, writer in known.items() if writer.one_class}
+        for known in (writers.LABELS, writers.DETECTIONS)
+    )
+    labels["coco"] = writers.Writer("gt.json", writers.coco)
+    return [
+        pytest.param(labels[one], detections[other], id=f"{one}-{other}")
+        for one in labels
+        for other in detections
+        if other != "KAIST" or one == "coco"
+    ]
+
+
+@pytest.mark.parametrize(("labels", "detections"), one_class_pairs())
+def test_one_class_in_any_two_formats_gives_one_number_and_reading(write, labels, detections):
+    objects, predicted = scenes.scene(0)
+    data = load_one_class(write, labels, detections, objects, predicted)
+    expected = by_pycocotools(0, use_classes=False)
+    assert mapdiff.evaluate(data, "coco").metrics["AP"] == pytest.approx(expected, abs=1e-9)
+    noise = next(worse_models(predicted, random.Random(1)))
+    worse = load_one_class(write, labels, detections, objects, noise, as_is=True)
+    assert worse.reading.to_dict() == data.reading.to_dict()
 
 
 @pytest.mark.parametrize(

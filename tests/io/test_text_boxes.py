@@ -3,7 +3,7 @@ import pytest
 import mapdiff
 from mapdiff.divergence.probes import scene
 from mapdiff.divergence.scene import SQUARE, Detection, Object
-from tests.support import codes, refusal
+from tests.support import refusal
 
 
 def ap50(*arguments, protocol="voc12", **options):
@@ -20,7 +20,7 @@ def test_corners_are_taken_when_every_row_looks_so(write):
     data = mapdiff.load("gt", "dt")
     assert data.objects.boxes.xywh().tolist() == [[10, 10, 20, 20], [50, 50, 20, 20]]
     assert data.objects.difficult.tolist() == [False, True]
-    assert (data.classes, codes(data)) == (("traffic light",), ["box-spelling"] * 2)
+    assert (data.classes, data.reading.to_dict()["boxes"]) == (("traffic light",), "xyxy")
     assert mapdiff.load("gt", "dt", boxes="xywh").objects.area.tolist() == [900, 4900]
 
 

@@ -49,6 +49,9 @@ def test_a_split_by_name_by_file_or_by_the_results_file_name(devkit, write):
 
 def test_json_detections_with_indices_meet_the_classes_in_alphabetical_order(devkit):
     found = [{"image_id": 3, "category_id": 0, "bbox": [10, 10, 20, 20], "score": 1}]
+    # One number cannot show whether the two classes count from 0 or from 1.
+    assert ["--classes", "alphabetical0"] in map(list, refusal("VOC", found).choices)
+    found.append({"image_id": 3, "category_id": 1, "bbox": [70, 70, 5, 5], "score": 0.5})
     result = mapdiff.evaluate(mapdiff.load("VOC", found), "voc12")
     assert result.per_class == {"cat": {"AP50": 1.0}, "traffic_light": {"AP50": 0.0}}
 

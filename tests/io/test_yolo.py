@@ -38,7 +38,7 @@ def test_the_numbering_of_classes_is_settled_by_the_boxes(write, ids):
     data = mapdiff.load("labels", predictions(ids=ids), image_sizes="200x100")
     assert data.classes == ("cat", "dog", "bird")
     assert mapdiff.evaluate(data).metrics["AP"] == 1
-    assert f"from {ids[0]}" in data.findings[0].message
+    assert data.reading.to_dict()["classes"] == f"from{ids[0]}"
 
 
 def test_zero_based_ids_that_would_also_be_valid_from_one(write):

@@ -114,6 +114,8 @@ def test_kaists_entries_are_in_their_published_order(run, real_data):
     published = [("MLPD_result", 7.58), ("MBNet_result", 8.13)]
     assert [(m["name"], round(100 * m["value"], 2)) for m in kaist["models"]] == published
     assert [flip["cause"] for flip in output["flips"]] == ["metric"]
+    latex = run("rank", *files, "--metric", "MR/reasonable,MR/night", "--latex", "--decimals", 2)
+    assert r"MLPD\_result & \textbf{7.58} & \textbf{6.95} \\" in latex
 
 
 def test_runs_give_a_mean_and_a_standard_deviation():

@@ -92,20 +92,21 @@ def emit(
     if form == "markdown":
         from mapdiff.render.markup import markdown
 
-        click.echo(markdown(blocks), nl=False)
+        emit_file(markdown(blocks))
     else:
         from mapdiff.render.terminal import show
 
         show(blocks)
 
 
-def emit_file(text: str, remarks: Document) -> None:
+def emit_file(text: str, remarks: Document | None = None) -> None:
     """Print what is meant for a file, such as CSV, in UTF-8. The remarks go to standard error."""
-    from mapdiff.render.terminal import plain_text
-
     click.echo(text.encode(), nl=False)
-    if remarks_text := plain_text(remarks):
-        click.echo(remarks_text, err=True)
+    if remarks:
+        from mapdiff.render.terminal import plain_text
+
+        if remarks_text := plain_text(remarks):
+            click.echo(remarks_text, err=True)
 
 
 # These become the keywords `by`, `image_attributes` and `threshold` of the verbs.

@@ -55,15 +55,15 @@ def find_settings(ctx: click.Context, group: click.Group, command: str) -> None:
     commands, load = group.list_commands(ctx), partial(group.get_command, ctx)
     sections = {k: v for k, v in table.items() if k in commands and isinstance(v, dict)}
     shared = {key: value for key, value in table.items() if key not in sections}
-    options = options_of([load(command)])
+    options = _options_of([load(command)])
 
     if others := [key for key in shared if _dashed(key) not in options]:
-        known = [*options_of(map(load, commands)), *commands]
+        known = [*_options_of(map(load, commands)), *commands]
         _refuse_unknown(others, known, f"{settings.file}, [tool.mapdiff]")
         settings.for_other_commands = others
     for name, section in sections.items():
         place = f"{settings.file}, [tool.mapdiff.{name}]"
-        _refuse_unknown(list(section), list(options_of([load(name)])), place)
+        _refuse_unknown(list(section), list(_options_of([load(name)])), place)
 
     defaults: dict[str | None, Any] = {}
     for section in (shared, sections.get(command, {})):
@@ -78,7 +78,7 @@ def find_settings(ctx: click.Context, group: click.Group, command: str) -> None:
             if set_by.setdefault(option.name, key) != key:
                 message = f"{settings.file} sets both {set_by[option.name]} and {key}. Keep one."
                 raise InputError("settings", message)
-            default, words = default_of(option, key, value, file)
+            default, words = _default_of(option, key, value, file)
             defaults[option.name] = partial(_use, settings, default, words)
     ctx.default_map = {command: defaults}
 
@@ -113,7 +113,7 @@ def _dashed(key: str) -> str:
     return key.replace("_", "-").removeprefix("--")
 
 
-def options_of(commands: Iterable[click.Command | None]) -> dict[str, click.Option]:
+def _options_of(commands: Iterable[click.Command | None]) -> dict[str, click.Option]:
     """The commands' options, by their long names without the dashes."""
     return {
         flag.removeprefix("--"): option
@@ -133,7 +133,7 @@ def _refuse_unknown(keys: list[str], known: list[str], place: str) -> None:
         raise InputError("settings", message)
 
 
-def default_of(
+def _default_of(
     option: click.Option, key: str, value: object, file: Path
 ) -> tuple[object, list[str]]:
     """The value as Click wants it, and as the words that would give it on the command line."""

@@ -62,6 +62,7 @@ class Table:
         return pd.DataFrame(self.rows, columns=list(self.columns)).set_index(self.columns[0])
 
     def is_numeric(self, column: int) -> bool:
+        """Whether the column holds no text, and so is aligned to the right."""
         cells = (row[column] for row in self.rows)
         return not any(isinstance(c, str) and c and not isinstance(c, Figures) for c in cells)
 
@@ -89,11 +90,13 @@ class Findings:
     findings: Sequence[Finding]
 
     def items(self, most: int | None = None) -> Items:
-        entries = [(finding.code, finding.message) for finding in self.findings]
+        """The findings as a list, with only the codes of those after the first `most`."""
+        # What a subset left out is never among those that are cut.
+        findings = sorted(self.findings, key=lambda finding: finding.code != "subset")
+        entries = [(finding.code, finding.message) for finding in findings]
         if most and len(entries) > most + 1:
-            entries[most:] = [
-                ("more", ", ".join(code for code, _ in entries[most:]) + " (see --json)")
-            ]
+            codes = dict.fromkeys(finding.code for finding in findings[most:])
+            entries[most:] = [("more", f"{', '.join(codes)} (see --json)")]
         return Items("Findings", entries)
 
 

@@ -27,6 +27,7 @@ def _blocks(document: Document) -> Iterator[Table | Text | Items]:
 
 
 def markdown(document: Document) -> str:
+    """The document in GitHub's Markdown."""
     parts = []
     for block in _blocks(document):
         if isinstance(block, Text):
@@ -40,12 +41,16 @@ def markdown(document: Document) -> str:
             lines = [map(escape_markdown, block.columns), rule, *rows]
             parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
         else:
-            body = _code_span if block.literal else escape_markdown
-            labelled = (
-                (f"{escape_markdown(a)}: " if a else "") + body(b) for a, b in block.entries
-            )
-            parts.append("\n".join(f"- {entry}" for entry in labelled))
+            parts.append(_markdown_items(block))
     return "\n\n".join(parts) + "\n"
+
+
+def _markdown_items(items: Items) -> str:
+    lines = []
+    for label, entry in items.entries:
+        text = _code_span(entry) if items.literal else escape_markdown(entry)
+        lines.append(f"- {escape_markdown(label)}: {text}" if label else f"- {text}")
+    return "\n".join(lines)
 
 
 def escape_markdown(text: str) -> str:
@@ -60,6 +65,7 @@ def _code_span(text: str) -> str:
 
 
 def html(document: Document) -> str:
+    """The document as a fragment of HTML, for a notebook."""
     parts = []
     for block in _blocks(document):
         if isinstance(block, Text):
@@ -72,6 +78,7 @@ def html(document: Document) -> str:
 
 
 def html_table(table: Table) -> str:
+    """One table, without its title."""
     sides = ["right" if table.is_numeric(index) else "left" for index in range(len(table.columns))]
 
     def row(tag: str, cells: Iterable[Cell]) -> str:

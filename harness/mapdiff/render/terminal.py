@@ -17,7 +17,7 @@ from mapdiff.render.document import (
 )
 
 _RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
-
+_WIDEST_LABEL = 24  # that a list's other labels are padded to
 
 # What stands in for a sign on a console that lacks it, such as one in cp1252.
 _PLAIN_SIGNS = {"─": "-", "Δ": "d", "…": "~", "±": "~", "×": "x", "→": ">", "−": "-"}
@@ -43,7 +43,7 @@ def plain_text(document: Document) -> str:
     """The document as text, 100 columns wide."""
     output = io.StringIO()
     _draw(document, console.Console(file=output, width=100, force_jupyter=False, color_system=None))
-    return output.getvalue().rstrip()
+    return "\n".join(line.rstrip() for line in output.getvalue().rstrip().split("\n"))
 
 
 def _draw(document: Document, screen: console.Console) -> None:
@@ -51,7 +51,8 @@ def _draw(document: Document, screen: console.Console) -> None:
     blocks = [block for block in blocks if not isinstance(block, Items) or block.entries]
     for index, block in enumerate(blocks):
         title = "" if isinstance(block, Text) else block.title
-        if index and (title or isinstance(block, Table) or isinstance(blocks[index - 1], Items)):
+        previous = blocks[index - 1] if index else None
+        if previous and (title or isinstance(block, Table) or isinstance(previous, Items)):
             screen.print()
         if title:
             screen.print(text.Text(printable(title), "bold"))
@@ -63,11 +64,8 @@ def _draw(document: Document, screen: console.Console) -> None:
         elif isinstance(block, Items):
             _draw_items(block, screen)
         else:
-            caption = index and isinstance(blocks[index - 1], Table)
-            screen.print(
-                text.Text(printable(block.text), "dim" if caption else ""),
-                soft_wrap=not screen.is_terminal,
-            )
+            style = "dim" if isinstance(previous, Table) else ""  # a caption
+            screen.print(text.Text(printable(block.text), style), soft_wrap=not screen.is_terminal)
 
 
 def _fitted(content: Table, width: int) -> list[Table]:
@@ -105,17 +103,15 @@ def _grid(content: Table) -> table.Table:
 
 
 def _draw_items(items: Items, screen: console.Console) -> None:
-    width = max(len(label) for label, _ in items.entries)
+    width = min(max(len(label) for label, _ in items.entries), _WIDEST_LABEL)
     for label, entry in items.entries:
         label, entry = printable(label), printable(entry)
         if items.literal:
-            line = text.Text.assemble(
-                f"  {label:{min(width, 24)}}  " if width else "  ", (entry, "dim")
-            )
-            screen.print(line, soft_wrap=True)
-        else:
-            line = text.Text.assemble((f"{label}: " if label else "", "yellow"), entry)
-            if screen.is_terminal:
-                screen.print(padding.Padding(line, (0, 0, 0, 2), expand=False))
-            else:
-                screen.print(text.Text("  ") + line, soft_wrap=True)
+            start = f"  {label:{width}}  " if width else "  "
+            screen.print(text.Text.assemble(start, (entry, "dim")), soft_wrap=True)
+            continue
+        line = text.Text.assemble((f"{label}: " if label else "", "yellow"), entry)
+        if screen.is_terminal:
+            screen.print(padding.Padding(line, (0, 0, 0, 2), expand=False))
+        else:  # a log keeps each entry on one line, for grep
+            screen.print(text.Text("  ") + line, soft_wrap=True)

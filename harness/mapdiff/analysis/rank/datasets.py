@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,8 @@ def rank_datasets(
     """
     if isinstance(protocols, Spec) or not isinstance(protocols, Iterable | None):
         protocols = [protocols]
-    rows = [resolve(spec) for spec in protocols or ()] or [resolve("coco")]
+    # None is optional: a benchmark's files among the data sets must not bring in a protocol of their own.
+    rows = [replace(resolve(spec), optional=False) for spec in list(protocols or ()) or ["coco"]]
     metrics = metrics if isinstance(metrics, str | None) else list(metrics)
     if isinstance(datasets, str | os.PathLike):
         shared = dict(options or {})

@@ -17,6 +17,7 @@ from mapdiff.data.lookup import UNKNOWN, locate_images, refuse_unknown
 from mapdiff.data.messages import InputError
 from mapdiff.data.nearest import nearest_names
 from mapdiff.data.subset import Selection, image_mask
+from mapdiff.io.parsing.numbers import parse_column
 from mapdiff.io.parsing.tables import IMAGE_HEADINGS, Table, from_frame, heading, read_csv
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ def _name_and_borders(by: str) -> tuple[str, list[float]]:
 def _read_table(source: "AttributeTable") -> Table:
     table: Table | None
     if isinstance(source, str | os.PathLike):
-        table = read_csv(Path(source), [_IMAGE_COLUMNS])
+        table = read_csv(Path(source), [_IMAGE_COLUMNS], in_bulk=False)
     elif hasattr(source, "iloc"):
         table = from_frame(source, "image_attributes")
     else:
@@ -162,7 +163,7 @@ def _table_column(data: Dataset, table: Table, name: str) -> Column:
     if not all(_NUMBER.fullmatch(text) for text in texts if text):
         return column
     numbers = np.full(len(data.images), np.nan)
-    numbers[rows[is_known]] = table.numbers(name)[is_known]
+    numbers[rows[is_known]] = parse_column(texts.tolist(), table.place, name)[is_known]
     return numbers
 
 

@@ -67,6 +67,9 @@ class Table:
         return (cells if isinstance(cells, Cells) else Cells.of(cells)).stripped()
 
     def texts(self, name: str) -> list[str]:
+        cells = self.column(self._index(name))
+        if isinstance(cells, list):
+            return [cell.strip() for cell in cells]
         return self.text_cells(name).tolist()
 
     def codes(self, name: str) -> tuple[list[str], Ints]:
@@ -174,12 +177,15 @@ def has_header(lines: Sequence[str], needed: Iterable[Collection[str]]) -> bool:
     return first_row(lines, partial(_is_header, needed)) is not None
 
 
-def read_csv(path: Path, needed: Iterable[Collection[str]]) -> Table | None:
-    """The header is the first row that has one of each collection of headings."""
+def read_csv(path: Path, needed: Iterable[Collection[str]], in_bulk: bool = True) -> Table | None:
+    """The header is the first row that has one of each collection of headings.
+
+    A file with only a row for each image is not read `in_bulk`: importing Arrow would take longer.
+    """
     text = read_text(path)
     if (header := first_row(_first_lines(text), partial(_is_header, needed))) is None:
         return None
-    return _table_of(path, text, header.separator, header.cells, lines_above=header.line)
+    return _table_of(path, text, header.separator, header.cells, header.line, in_bulk)
 
 
 def read_headless_csv(path: Path, headings: list[str], is_row: _IsRow) -> Table | None:
@@ -205,11 +211,14 @@ def _is_header(needed: Iterable[Collection[str]], cells: list[str]) -> bool:
 
 
 def _table_of(
-    path: Path, text: str, separator: str, headings: list[str], lines_above: int
+    path: Path,
+    text: str,
+    separator: str,
+    headings: list[str],
+    lines_above: int,
+    in_bulk: bool = True,
 ) -> Table:
     """The table that starts below some lines. Empty rows and repeats of the header are left out."""
-    from mapdiff.io.parsing.cells import csv_columns
-
     body = "".join(text.split("\n", lines_above)[lines_above:])
 
     @cache
@@ -219,8 +228,11 @@ def _table_of(
     def place(row: int) -> str:
         return f"{path}, line {rows()[row][0]}"
 
-    if (columns := csv_columns(body, separator, headings)) is not None:
-        return Table(str(path), headings, columns.__getitem__, place)
+    if in_bulk:
+        from mapdiff.io.parsing.cells import csv_columns
+
+        if (columns := csv_columns(body, separator, headings)) is not None:
+            return Table(str(path), headings, columns.__getitem__, place)
     return Table(str(path), headings, lambda index: [row[index] for _, row in rows()], place)
 
 

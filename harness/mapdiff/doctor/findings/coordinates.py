@@ -96,7 +96,7 @@ def outside_the_image(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | 
         "box-outside-image",
         sum(counts.values()),
         f"Reaching outside their image: {which}. Older YOLO validators clip those.",
-        row and other_rules("Clipping", evaluation, row, clip="yes"),
+        other_rules("Clipping", evaluation, row, clip="yes") if row else None,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -112,7 +113,7 @@ def _copies(detections: Detections) -> Ints:
         return np.arange(0)
     rows = np.flatnonzero(np.isin(key, repeated))
     suspects = detections[rows]
-    columns = [suspects.image, suspects.label, suspects.score, *suspects.boxes.values]
+    columns: list[Any] = [suspects.image, suspects.label, suspects.score, *suspects.boxes.values]
     if suspects.shapes is not None:
         written = [repr(record) for record in suspects.shapes.records(coded=True)]
         columns.append(np.array([hash(text) % (1 << 52) for text in written]))
@@ -132,7 +133,7 @@ def score_floor(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
         count,
         f"No score of {count:,} is under {floor:.3g}, so the curves stop early."
         " Papers save down to 0.001.",
-        row and other_rules(action, evaluation, row, tail="ramp"),
+        other_rules(action, evaluation, row, tail="ramp") if row else None,
     )
 
 

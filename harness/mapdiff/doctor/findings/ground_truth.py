@@ -124,7 +124,7 @@ def duplicate_labels(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | N
         "duplicate-labels",
         count,
         f"{counted(count, 'label')} with the class and box of another: Ultralytics merges those.",
-        row and other_rules("Merging", evaluation, row, duplicates="merge"),
+        other_rules("Merging", evaluation, row, duplicates="merge") if row else None,
     )
 
 

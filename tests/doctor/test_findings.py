@@ -12,7 +12,7 @@ from pycocotools.cocoeval import COCOeval
 
 import mapdiff
 from mapdiff.doctor.findings import findings_on
-from mapdiff.doctor.ties import tie_range
+from mapdiff.doctor.ties import ap_range_at_most, tie_range
 from mapdiff.evaluation import Evaluation
 from mapdiff.protocols import resolve
 from tests.doctor.scenes import Model, World, as_coco, simulate
@@ -124,6 +124,7 @@ def test_the_range_is_that_of_sorting_each_curve(protocol):
     evaluation, rules = Evaluation(mapdiff.load(truth, detections)), resolve(protocol).protocol
     low, high = tie_range(evaluation, rules)
     assert low < evaluation.measure(rules).value < high
+    assert high - low <= ap_range_at_most(evaluation.matches(rules))
     tp_first = evaluation.measure(replace(rules, score_tie="tp-first")).value
     assert high == pytest.approx(tp_first, abs=1e-9)
 

@@ -69,6 +69,12 @@ def run_starts(key: Ints | Floats) -> Flags:
     return starts
 
 
+def is_among(values: Ints | Floats, ordered: Ints | Floats) -> Flags:
+    """`np.isin` for sorted candidates, of which there is at least one. It does not load numpy.ma."""
+    is_found: Flags = ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+    return is_found
+
+
 def rank_in_run(key: Ints) -> Ints:
     """Each item's position in its run, from 0."""
     index = np.arange(len(key))

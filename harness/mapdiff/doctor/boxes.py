@@ -166,8 +166,8 @@ def _placings(
     formats = [BoxFormat(layout, given.units) for layout in layouts]
     if not of_labels and given.units != "pixels":
         formats += [BoxFormat(layout) for layout in layouts]
-    # A layout that fits some objects tightly is right, whatever the units.
-    if of_labels or case.sample.share(TIGHT) >= 0.25:
+    # A layout that fits most objects, or some tightly, is not wrong together with its units.
+    if of_labels or case.sample.share(TIGHT) >= 0.25 or case.sample.share() >= 0.5:
         layouts = [given.layout]
     if not of_labels or given.units == "pixels":
         for layout in layouts:

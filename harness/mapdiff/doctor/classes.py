@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mapdiff.data.arrays import Ints
+from mapdiff.data.arrays import Ints, is_among
 from mapdiff.data.messages import counted, examples
 from mapdiff.doctor.objection import Case, Objection, Words
 from mapdiff.doctor.weighing import beats_chance, fits_well, is_confident
@@ -102,7 +102,7 @@ def _has_stray_class(case: Case) -> bool:
     rows = np.flatnonzero(is_confident(data.detections.score))
     label = data.detections.label[rows]
     group = data.detections.image[rows] * len(data.classes) + label
-    is_present = np.isin(group, data.group(data.objects))
+    is_present = is_among(group, np.sort(data.group(data.objects)))
     count = np.bincount(label)
     return bool(((count >= 8) & (5 * np.bincount(label, is_present) < count)).any())
 

@@ -65,8 +65,9 @@ def _signs_of_centres(numbers: Floats, size: Floats) -> str | None:
     """Corners that never come within half a box of the top or the left are centres."""
     overrun = _overrun(Boxes(numbers), size)
     centred = BoxFormat("cxcywh").boxes(numbers)
-    places = np.unique(np.round(numbers[:2] / size * 8), axis=1).shape[1]
-    if overrun.sum(axis=1).min() < 3 or overrun.any(axis=0).mean() < 0.05 or places < 12:
+    if overrun.sum(axis=1).min() < 3 or overrun.any(axis=0).mean() < 0.05:
+        return None
+    if np.unique(np.round(numbers[:2] / size * 8), axis=1).shape[1] < 12:  # too few places to tell
         return None
     if _overrun(centred, size).any() or centred.near.min() < -2:
         return None

@@ -47,22 +47,65 @@ def tie_range(
 
 def tied_matches(table: MatchTable) -> int:
     """How many matched detections share their score with another detection of their class."""
-    ranking, score = table.ranking, table.detections.score
-    place = ranking.place[table.matches.detection]
-    label = table.detections.label[table.matches.detection]
-    is_tied = np.zeros(len(place), bool)
-    for neighbour in (place - 1, place + 1):
-        in_class = (neighbour >= ranking.class_start[label]) & (
-            neighbour < ranking.class_start[label + 1]
-        )
-        neighbour_score = score[ranking.row.take(neighbour, mode="clip")]
-        is_tied |= in_class & (neighbour_score == score[table.matches.detection])
-    return int(run_starts(np.sort(place[is_tied])).sum())
+    return len(_tied_places(table).place)
+
+
+def ap_range_at_most(table: MatchTable) -> float:
+    """A quick and generous estimate of how far ties can move a plain mean AP over all detections.
+
+    A class's AP is a weighted mean of precisions, so it moves no further than any of them can.
+    """
+    place, start, stop = _tied_places(table)
+    if not len(place):
+        return 0.0
+    class_start, annotations = table.ranking.class_start, table.annotations
+    label = np.searchsorted(class_start, place, "right") - 1
+    objects = np.bincount(annotations.label[annotations.counted != 0], minlength=len(class_start))
+    # Half the place, since ignored detections have one too.
+    least_rank = np.maximum((start - class_start[label]) / 2, 1)
+    precision = np.minimum(objects[label] / least_rank, 1)
+    by_class = np.zeros(len(class_start))
+    np.maximum.at(by_class, label, precision * np.minimum((stop - start - 1) / least_rank, 1))
+    # One true positive stands for its own step of recall and a few before it, or for one of VOC's 11.
+    weight = np.bincount(label, np.maximum(5 / np.maximum(objects[label], 1), 0.1), len(by_class))
+    by_class *= np.minimum(weight, 1)
+    return float(by_class.sum() / max(np.count_nonzero(objects), 1))
+
+
+class _Ties(NamedTuple):
+    """Places in a table's ranking, each with where its class and score start and stop."""
+
+    place: Ints
+    start: Ints
+    stop: Ints
+
+
+def _ties_around(table: MatchTable) -> _Ties:
+    """For every match, in the order of the ranking."""
+    if _Ties not in table.memo:
+        ranking, place = table.ranking, ranked_columns(table).place
+        is_border = np.append(run_starts(table.detections.score[ranking.row]), True)
+        is_border[ranking.class_start] = True
+        start, stop = place.copy(), place + 1
+        tied = np.flatnonzero(~(is_border[start] & is_border[stop]))
+        borders = np.flatnonzero(is_border)
+        after = np.searchsorted(borders, place[tied], "right")
+        start[tied], stop[tied] = borders[after - 1], borders[after]
+        table.memo[_Ties] = _Ties(place, start, stop)
+    ties: _Ties = table.memo[_Ties]
+    return ties
+
+
+def _tied_places(table: MatchTable) -> _Ties:
+    """One row for each matched detection that is in a tie."""
+    ties = _ties_around(table)
+    is_tied = (ties.stop - ties.start > 1) & run_starts(ties.place)
+    return _Ties(*(column[is_tied] for column in ties))
 
 
 def _extremes(table: MatchTable, curves: Curves) -> list[Curves]:
     """The curves with true positives first among equal scores, and with them last."""
-    if not len(curves.rank):
+    if not len(curves.rank) or not tied_matches(table):
         return []
     ahead, behind = _tied_false_positives(table, curves)
     if not ahead.any() and not behind.any():
@@ -82,7 +125,7 @@ def _tied_false_positives(table: MatchTable, curves: Curves) -> tuple[Ints, Ints
     """By true positive: the false positives of its score that are ranked ahead of it, and behind."""
     assert curves.sample is not None and curves.match is not None
     ranked, subset = ranked_columns(table), curves.sample.subset
-    start, stop = _tie_around(table, ranked.place)
+    _, start, stop = _ties_around(table)
 
     # All that follows is by match, in the order of the ranking.
     may_be_fp: Flags = ranked.fp_unless_matched & (1 << subset) != 0
@@ -101,16 +144,6 @@ def _tied_false_positives(table: MatchTable, curves: Curves) -> tuple[Ints, Ints
         ahead.append(if_unmatched_ahead[tp] - (matched_so_far - matched_before[first[tp]]))
         behind.append(if_unmatched_behind[tp] - (matched_before[last[tp]] - matched_so_far))
     return np.concatenate(ahead), np.concatenate(behind)
-
-
-def _tie_around(table: MatchTable, place: Ints) -> tuple[Ints, Ints]:
-    """For places in the ranking: where the detections of that class and score start, and stop."""
-    ranking = table.ranking
-    is_border = np.append(run_starts(table.detections.score[ranking.row]), True)
-    is_border[ranking.class_start] = True
-    borders = np.flatnonzero(is_border)
-    after = np.searchsorted(borders, place, "right")
-    return borders[after - 1], borders[after]
 
 
 def _count_before(flags: Flags) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mapdiff.data.arrays import Ints, run_starts
+from mapdiff.data.arrays import Ints, is_among, run_starts
 from mapdiff.data.dataset import Detections
 from mapdiff.data.messages import counted, examples
 from mapdiff.doctor.findings.draft import Draft, first_where, other_data, other_rules
@@ -108,10 +108,10 @@ def _copies(detections: Detections) -> Ints:
     key *= np.e
     key += detections.image
     ordered = np.sort(key)
-    repeated = ordered[~run_starts(ordered)]
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
         return np.arange(0)
-    rows = np.flatnonzero(np.isin(key, repeated))
+    rows = np.flatnonzero(is_among(key, repeated))
     suspects = detections[rows]
     columns: list[Any] = [suspects.image, suspects.label, suspects.score, *suspects.boxes.values]
     if suspects.shapes is not None:

@@ -58,7 +58,7 @@ def crowds(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
         return None
     # An ignore region stands among the objects once for each class.
     crowd = data.objects.where(data.objects.crowd)
-    count = np.unique(np.vstack([crowd.image, crowd.boxes.values]), axis=1).shape[1]
+    count = len(set(zip(crowd.image.tolist(), *crowd.boxes.values.tolist(), strict=True)))
     if data.benchmark in _IGNORE_REGIONS:
         return _ignore_regions(evaluation, rows, count)
     return Draft(

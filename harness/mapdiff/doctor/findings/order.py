@@ -8,31 +8,43 @@ import numpy as np
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import counted
 from mapdiff.doctor.findings.draft import Alternative, Draft, headline_name
-from mapdiff.doctor.ties import tie_range, tied_matches
+from mapdiff.doctor.ties import ap_range_at_most, tie_range, tied_matches
 from mapdiff.evaluation import Evaluation
 from mapdiff.metrics.catalogue import headline_of
 from mapdiff.metrics.curves import envelope_of
 from mapdiff.metrics.plan import curves_of
 from mapdiff.protocols import Named
+from mapdiff.protocols.protocol import Protocol
 
 _PRINTED_DIGITS = 4
+_HALF_A_DIGIT = 0.5 * 10.0**-_PRINTED_DIGITS
 
 
 def score_ties(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
     """The range over the orders of equal scores, for the row where it is widest."""
-    tied = {row: tied_matches(evaluation.matches(row.protocol)) for row in rows}
-    ranges = {row: tie_range(evaluation, row.protocol) for row in rows if tied[row]}
+    suspects = [row for row in rows if _ties_may_show(evaluation, row.protocol)]
+    ranges = {row: tie_range(evaluation, row.protocol) for row in suspects}
     visible = {row: ends for row, ends in ranges.items() if ends and _print_differently(*ends)}
     if not visible:
         return None
     row, (low, high) = max(visible.items(), key=lambda item: item[1].high - item[1].low)
+    count = tied_matches(evaluation.matches(row.protocol))
     return Draft(
         "score-ties",
-        tied[row],
-        f"Equal scores at {counted(tied[row], 'matched detection')}: by the order of ties,"
+        count,
+        f"Equal scores at {counted(count, 'matched detection')}: by the order of ties,"
         f" {headline_name(row, rows)} lies between {low:.4f} and {high:.4f}.",
         Alternative("Going from one end to the other", row, lambda: high - low),
     )
+
+
+def _ties_may_show(evaluation: Evaluation, protocol: Protocol) -> bool:
+    """A quick look, which spares most large data sets the measuring."""
+    table = evaluation.matches(protocol)
+    rules = protocol.headline, protocol.class_mean, protocol.subsets, protocol.judged
+    if rules == ("ap", "plain", "none", "all"):
+        return ap_range_at_most(table) >= _HALF_A_DIGIT
+    return tied_matches(table) > 0
 
 
 def unsorted(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
@@ -99,5 +111,5 @@ def _in_other_order(data: Dataset, row: Named) -> float | None:
 
 def _print_differently(one: float, other: float) -> bool:
     """A hair's breadth that happens to straddle a rounding step does not count."""
-    is_wide = abs(one - other) >= 0.5 * 10.0**-_PRINTED_DIGITS
+    is_wide = abs(one - other) >= _HALF_A_DIGIT
     return is_wide and round(one, _PRINTED_DIGITS) != round(other, _PRINTED_DIGITS)

@@ -90,7 +90,7 @@ def ranges(start: Ints, count: Ints) -> Ints:
     return values
 
 
-def offsets(count: Ints) -> Ints:
+def offsets(count: Ints | Flags) -> Ints:
     """Where each of the consecutive runs of these lengths starts, and where the last ends."""
     return np.concatenate([[0], np.cumsum(count)])
 

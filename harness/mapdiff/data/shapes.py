@@ -22,6 +22,10 @@ class OverlapRules(Protocol):
     @property
     def mask_layers(self) -> str: ...
     @property
+    def mask_overlap(self) -> str: ...
+    @property
+    def sigmas(self) -> tuple[float, ...] | None: ...
+    @property
     def oks(self) -> str: ...
     @property
     def rotated(self) -> str: ...
@@ -30,9 +34,8 @@ class OverlapRules(Protocol):
 class Shapes(ABC):
     """One shape a row, beside the rows' boxes."""
 
-    area: (
-        Floats  # as pycocotools sizes a detection: by its box if it came with one, else `own_area`
-    )
+    # As pycocotools sizes a detection: by its box if it came with one, or else by `own_area`.
+    area: Floats
     sigmas: Floats | None = None  # of keypoints, if the data or the user gave any
 
     @property

@@ -42,7 +42,7 @@ class Keypoints(Shapes):
     def sigmas_under(self, protocol: OverlapRules) -> Floats:
         """The protocol's sigmas, or else the data's, or else the evaluator's default."""
         count = self.points.shape[1]
-        if (stated := getattr(protocol, "sigmas", None)) is not None:
+        if (stated := protocol.sigmas) is not None:
             if len(stated) not in (1, count):
                 message = f"The protocol has sigmas for {len(stated)} keypoints"
                 raise InputError("sigmas", f"{message}, and these are {count}.")
@@ -65,7 +65,7 @@ class Keypoints(Shapes):
         labelled = truth.points[..., 2] > 0
         if protocol.oks == "box":
             area, total = area + 1e-7, labelled.sum(axis=1) + 1e-7
-            by_box = np.zeros(len(area), bool)
+            by_box: Any = np.zeros(len(area), bool)
         else:
             by_box = ~labelled.any(axis=1)
             labelled[by_box] = True

@@ -1,6 +1,7 @@
 """Labelled masks as a YOLO validator holds them: on a coarse grid, and one object to a pixel."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -65,7 +66,7 @@ def _draw(bitmap: Flags, polygons: list[list[float]], size: list[int]) -> None:
     for own_xs, own_ys in zip(xs, ys, strict=True):
         vertices = [(x, y - top * finer) for x, y in zip(own_xs, own_ys, strict=True)]
         ImageDraw.Draw(canvas).polygon(vertices, fill=1, outline=1)
-    fine = np.frombuffer(canvas.tobytes(), np.uint8).reshape(-1, right * finer)
+    fine: Any = np.frombuffer(canvas.tobytes(), np.uint8).reshape(-1, right * finer)
     if finer > 1:
         middle_rows = fine[1::finer] + fine[2::finer]
         fine = middle_rows[:, 1::finer] + middle_rows[:, 2::finer] >= 2

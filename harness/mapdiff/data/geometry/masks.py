@@ -17,7 +17,7 @@ from mapdiff.data.geometry.runs import Runs
 from mapdiff.data.shapes import OverlapRules, Shapes
 from mapdiff.parallel import available_workers, run_all
 
-_CHARACTERS_PER_BLOCK = 1 << 17
+_CHARACTERS_PER_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Masks(Shapes):
     ) -> Floats:
         truth, crowd = objects.shapes, objects.crowd[object_rows]
         assert isinstance(truth, Masks)
-        number = np.float32 if protocol.arithmetic.startswith("f32") else np.float64
+        number: Any = np.float32 if protocol.arithmetic.startswith("f32") else np.float64
 
         # Two masks share no more than the smaller one, which rules out most pairs unexpanded.
         own, other = self.pixels[rows], truth.pixels[object_rows]
@@ -84,7 +84,7 @@ class Masks(Shapes):
         for block in _blocks_of(cost):
             pairs = hopeful[block]
             values[pairs] = self._iou(rows[pairs], truth, object_rows[pairs], crowd[pairs])
-            if getattr(protocol, "mask_overlap", "iou") == "boundary":
+            if protocol.mask_overlap == "boundary":
                 close = pairs[(values[pairs].astype(number) >= least) & ~crowd[pairs]]
                 if len(close):
                     outlines = self._iou(

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats, Ints, offsets, rank_in_run
+from mapdiff.data.arrays import Flags, Ints, offsets
 
 _MOST_DIGITS = 7
-_PLACE_VALUES = 32.0 ** np.arange(_MOST_DIGITS)
 
 
 class BadCode(ValueError):
@@ -27,7 +26,10 @@ class BadCode(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class PackedCodes:
-    """Codes as stretches of one text. Selections share it, and it moves between processes quickly."""
+    """Codes as stretches of one text. Selections share it, and it moves between processes quickly.
+
+    A "0" follows each code: the empty run that makes an odd number of counts even.
+    """
 
     text: bytes
     start: Ints
@@ -35,11 +37,11 @@ class PackedCodes:
 
     @classmethod
     def of(cls, codes: Sequence[str]) -> "PackedCodes":
-        text = "".join(codes)
+        text = "0".join([*codes, ""])
         if not text.isascii():
             text = re.sub(r"[^\0-\x7f]", "~", text)  # which is no digit either
         length = np.fromiter(map(len, codes), np.int64, len(codes))
-        return cls(text.encode(), offsets(length)[:-1], length)
+        return cls(text.encode(), offsets(length + 1)[:-1], length)
 
     @classmethod
     def end_to_end(cls, parts: Sequence["PackedCodes"]) -> "PackedCodes":
@@ -62,8 +64,8 @@ class PackedCodes:
         return map(bytes.decode, self._stretches(self.start, self.start + self.length))
 
     def joined(self) -> bytes:
-        """These codes alone, end to end."""
-        stop = self.start + self.length
+        """These codes alone, end to end, each with its "0"."""
+        stop = self.start + self.length + 1
         apart = self.start[1:] != stop[:-1]
         return b"".join(
             self._stretches(self.start[np.append(True, apart)], stop[np.append(apart, True)])
@@ -75,12 +77,9 @@ class PackedCodes:
 
 
 class Counts(NamedTuple):
-    """The runs of several masks, end to end. Each mask has at least one, which may be empty.
+    """The runs of several masks, end to end. Each mask has at least one, which may be empty."""
 
-    The counts are whole numbers held as floats, which cannot wrap around as integers do.
-    """
-
-    runs: Floats  # by run: the background pixels before it, and its own pixels
+    runs: Ints  # by run: the background pixels before it, and its own pixels
     bounds: Ints  # where each mask's runs start, and where the last mask's end
     pixels: Ints  # by mask: the foreground
 
@@ -94,26 +93,24 @@ def decode(codes: PackedCodes, image_pixels: Ints) -> Counts:
     written, length = _written_numbers(codes)
     runs, bounds = written.reshape(-1, 2), offsets((length + 1) // 2)
     first, last = bounds[:-1], bounds[1:] - 1
-    pairs = written.view(complex)  # so that one pass sums both columns
 
     # From the fourth count on, what is written is the difference from the count two before.
+    # Like pycocotools, this counts modulo 2**32.
     leading = runs[first, 0]
     runs[first, 0] = 0
-    pairs[first[1:]] -= np.add.reduceat(pairs, first)[:-1]  # each mask's sum starts afresh
-    np.cumsum(pairs, out=pairs)
+    np.cumsum(runs, axis=0, dtype=np.int32, out=runs)
+    runs[bounds[1] :] -= np.repeat(runs[last[:-1]], np.diff(bounds[1:]), axis=0)  # start afresh
     runs[first, 0] = leading
     runs[last[length % 2 == 1], 1] = 0
 
     if written.min() < 0:
         raise BadCode(_owner(bounds, (written < 0).argmax() // 2), "has a run of impossible length")
-    sums = np.add.reduceat(pairs, first)
-    covered = sums.real + sums.imag
-    if (covered != image_pixels).any():
+    background, pixels = (np.add.reduceat(column, first, dtype=np.int64) for column in runs.T)
+    if ((covered := background + pixels) != image_pixels).any():
         index = int((covered != image_pixels).argmax())
-        raise BadCode(
-            index, f"has runs of {covered[index]:,.0f} pixels in all, not {image_pixels[index]:,}"
-        )
-    return Counts(runs, bounds, sums.imag.astype(np.int64))
+        fault = f"has runs of {covered[index]:,} pixels in all, not {image_pixels[index]:,}"
+        raise BadCode(index, fault)
+    return Counts(runs, bounds, pixels)
 
 
 def encode_counts(counts: Sequence[int], height: int, width: int) -> str:
@@ -132,7 +129,7 @@ def encode_bitmaps(bitmaps: Flags) -> list[str]:
     return [mask["counts"].decode() for mask in coded]
 
 
-def _written_numbers(codes: PackedCodes) -> tuple[Floats, Ints]:
+def _written_numbers(codes: PackedCodes) -> tuple[Ints, Ints]:
     """Every code's numbers, end to end, and how many each has. A 0 follows those of an odd count.
 
     A number is written as base-32 digits from "0", lowest first. 32 is added to each digit but the
@@ -140,26 +137,36 @@ def _written_numbers(codes: PackedCodes) -> tuple[Floats, Ints]:
     """
     if not codes.length.all():
         raise BadCode(int(codes.length.argmin()), "is an empty run-length code")
-    bounds = offsets(codes.length)
+    bounds = offsets(codes.length + 1)
+    spare = bounds[1:] - 1  # where each code's "0" is
     digits = np.frombuffer(codes.joined(), np.uint8) - np.uint8(48)
     is_last = digits < 32
     lower = np.flatnonzero(~is_last)
-    number = lower - np.arange(len(lower))
-    power = rank_in_run(number)
-
-    stray, ends = (digits[lower] > 63) | (power >= _MOST_DIGITS - 1), bounds[1:] - 1
-    if len(faults := np.concatenate([lower[stray], ends[~is_last[ends]]])):
+    stray = lower[digits.take(lower) > 63]
+    too_long = lower[_MOST_DIGITS - 1 :][_spans(lower, _MOST_DIGITS) == _MOST_DIGITS]
+    if len(faults := np.concatenate([stray, too_long, spare[~is_last[spare - 1]]])):
         raise BadCode(_owner(bounds, faults.min()), "is not a run-length code")
 
-    lower_bounds = np.searchsorted(lower, bounds)
-    length = np.diff(bounds - lower_bounds)
-    is_odd = length % 2 == 1
-    number += np.repeat(offsets(is_odd)[:-1], np.diff(lower_bounds))
-    top = np.insert(digits[is_last].view(np.int8), np.cumsum(length)[is_odd], 0)
-    values = ((top ^ 16) - 16).astype(float)
-    np.multiply.at(values, number, 32.0)
-    np.add.at(values, number, (digits[lower] & 31) * _PLACE_VALUES[power])
+    lower_count = np.diff(np.searchsorted(lower, bounds))
+    length = codes.length - lower_count
+    is_even = length % 2 == 0
+    is_last[spare[is_even]] = False
+    values = ((digits[is_last].view(np.int8) ^ 16) - 16).astype(np.int32)
+
+    # Take in the lower digits from the highest down, for the ever fewer numbers that have more.
+    number = lower - np.arange(len(lower)) - np.repeat(offsets(is_even)[:-1], lower_count)
+    highest = np.flatnonzero(digits.take(lower + 1) < 32)
+    place, number = lower.take(highest), number.take(highest)
+    while len(place):
+        values[number] = values.take(number) << 5 | digits.take(place) & 31
+        more = np.flatnonzero(digits.take(place - 1) >= 32)
+        place, number = place.take(more) - 1, number.take(more)
     return values, length
+
+
+def _spans(places: Ints, count: int) -> Ints:
+    """How far each `count` consecutive items of the rising places stretch, both ends included."""
+    return places[count - 1 :] - places[: max(len(places) - count + 1, 0)] + 1
 
 
 def _owner(bounds: Ints, place: int | np.integer) -> int:

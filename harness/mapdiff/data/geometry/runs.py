@@ -15,7 +15,7 @@ _BOUNDARY_SHARE = 0.02  # of the image's diagonal
 class Runs:
     """Pixels are numbered down the first column, then down the second, and so on."""
 
-    edges: Floats  # by run: its first pixel, and the pixel after its last
+    edges: Ints  # by run: its first pixel, and the pixel after its last
     bounds: Ints  # where each mask's runs start, and where the last mask's end
     size: Ints  # by mask: the image's width and height
 
@@ -25,7 +25,7 @@ class Runs:
         counts = run_lengths.decode(codes, image_pixels)
         counts.runs[counts.bounds[1:-1], 0] -= image_pixels[:-1]  # each mask starts from 0
         edges = counts.runs.ravel()
-        return cls(np.cumsum(edges, out=edges).reshape(-1, 2), counts.bounds, size)
+        return cls(np.cumsum(edges, dtype=np.int32, out=edges).reshape(-1, 2), counts.bounds, size)
 
     @cached_property
     def count(self) -> Ints:
@@ -33,7 +33,7 @@ class Runs:
         return np.diff(self.bounds)
 
     @cached_property
-    def pixels(self) -> Floats:
+    def pixels(self) -> Ints:
         return _sums(self.edges[:, 1] - self.edges[:, 0], self.bounds)
 
     def extent(self) -> Floats:
@@ -43,7 +43,7 @@ class Runs:
         first, last, height = runs.bounds[some], runs.bounds[some + 1] - 1, runs.size[some, 1]
         start, stop = runs.edges.T
         heights = np.repeat(height, runs.count[some])
-        top = start - np.floor(start / heights) * heights
+        top = start % heights
         bottom = top + (stop - start)
         top[bottom > heights] = 0  # a run that goes on into the next column spans the whole height
         extent = np.zeros((len(self.size), 4))
@@ -52,15 +52,15 @@ class Runs:
         extent[some, 3] = np.minimum(np.maximum.reduceat(bottom, first), height)
         return extent
 
-    def shared_pixels(self, index: Ints, other: "Runs", other_index: Ints) -> Floats:
+    def shared_pixels(self, index: Ints, other: "Runs", other_index: Ints) -> Ints:
         """How many pixels each of these masks has in common with its partner among the others."""
         # With the other images laid end to end, the foreground before any pixel is one function.
         origin = offsets(other.size.prod(axis=1))[:-1].astype(float)
         knots = np.append(-1, other.edges.ravel() + np.repeat(origin, 2 * other.count))
         covered = np.repeat(offsets(other.edges[:, 1] - other.edges[:, 0]), 2)[:-1]
         count = self.count[index]
-        places = self.edges.take(ranges(self.bounds[index], count), axis=0).ravel()
-        places += np.repeat(origin[other_index], 2 * count)
+        places = np.repeat(origin[other_index], 2 * count)
+        places += self.edges.take(ranges(self.bounds[index], count), axis=0).ravel()
         before = np.interp(places, knots, covered)
         return _sums(before[1::2] - before[::2], offsets(count))
 
@@ -77,7 +77,7 @@ class Runs:
         column = _centres_before(x, width, columns)
         is_sampled = _centres_before(x + 1, width, columns) > column
         edges = column * rows + is_sampled * _centres_before(y, height, rows)
-        return Runs(edges.reshape(-1, 2), self.bounds, grid)._without_empty_runs()
+        return Runs(edges.astype(np.int32).reshape(-1, 2), self.bounds, grid)._without_empty_runs()
 
     def boundaries(self) -> "Runs":
         """Each mask's pixels near its outline, as Boundary IoU has them (Cheng et al., 2021)."""
@@ -91,7 +91,7 @@ class Runs:
             inside = columns[:, y1:y2]
             inside &= ~minimum_filter(inside, 2 * depth + 1, mode="constant")
             changes = np.diff(columns.ravel(), prepend=False, append=False)
-            parts.append(np.flatnonzero(changes).reshape(-1, 2) + float(x1 * height))
+            parts.append(np.flatnonzero(changes).reshape(-1, 2) + x1 * height)
         return Runs(np.concatenate(parts), offsets(np.array(list(map(len, parts)))), self.size)
 
     def bitmap(self, index: int, columns: range | None = None) -> Flags:
@@ -108,9 +108,9 @@ class Runs:
         return Runs(self.edges.take(kept, axis=0), np.searchsorted(kept, self.bounds), self.size)
 
 
-def _sums(values: Floats, bounds: Ints) -> Floats:
+def _sums(values: Floats | Ints, bounds: Ints) -> Ints:
     """The sum of the values between each bound and the next, which may be the same."""
-    sums, some = np.zeros(len(bounds) - 1), np.flatnonzero(np.diff(bounds))
+    sums, some = np.zeros(len(bounds) - 1, int), np.flatnonzero(np.diff(bounds))
     sums[some] = np.add.reduceat(values, bounds[some])
     return sums
 

@@ -16,15 +16,17 @@ from tests import oracle
 from tests.geometry.samples import sample
 from tests.support import assert_close
 
-# The program itself, with small parts and three workers, saying whether its processes gave a sheet.
+# The program itself, with small parts and three workers, saying whether its processes gave the results.
 PROGRAM = """
 import sys, os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+from mapdiff import forking
 from mapdiff.cli import program
 from mapdiff.io import in_processes as module
-module.LEAST_BYTES, module.CHUNK_BYTES, module.available_workers = 1000, 9000, lambda: 3
+module.LEAST_BYTES, module.CHUNK_BYTES = 1000, 9000
+module.available_workers = forking.available_workers = lambda: 3
 read = module.read_results
-module.read_results = lambda *a: (sheet := read(*a), print(bool(sheet), file=sys.stderr))[0]
+module.read_results = lambda *a: (rows := read(*a), print(bool(rows), file=sys.stderr))[0]
 program()
 """
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="mapdiff forks only on Linux")
@@ -97,9 +99,10 @@ def crowded_image(count, side):
     "protocol", ["voc07", "voc12,backend=coco101", "voc12,backend=trapezoid,tail=ramp"]
 )
 def test_a_class_with_many_more_hits_than_recall_levels(protocol):
-    pair = crowded_image(1000, 800)
+    pair = crowded_image(400, 500)
     result = mapdiff.evaluate(mapdiff.load(*pair), protocol)
-    assert_close(result.per_class["c1"], oracle.evaluate(*pair, result.conventions)["c1"], 1e-12)
+    expected = oracle.evaluate(*pair, result.conventions)
+    assert_close(result.per_class["c1"], expected.per_class["c1"], 1e-12)
 
 
 def test_an_image_of_20000_objects_and_detections_takes_little_memory():

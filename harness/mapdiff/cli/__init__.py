@@ -58,11 +58,24 @@ def _set_up_process() -> None:
     # OpenBLAS's idle threads would spin, and bar forking.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
-    bytes(30 << 20)  # freeing one large block makes glibc keep smaller ones for reuse
+    _reuse_freed_memory()
     forking.owned.set(True)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # the caller closed it
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+
+
+def _reuse_freed_memory() -> None:
+    """Have glibc keep freed arrays for the next ones, in one pool for all threads."""
+    if sys.platform == "linux":
+        import ctypes
+
+        mmap_threshold, trim_threshold, most_arenas = -3, -1, -8  # as malloc.h numbers them
+        with suppress(AttributeError):  # another C library
+            set_option = ctypes.CDLL(None).mallopt
+            set_option(mmap_threshold, 16 << 20)
+            set_option(trim_threshold, 32 << 20)
+            set_option(most_arenas, 1)
 
 
 def _leave(exit_codes: list[object]) -> None:

@@ -23,28 +23,31 @@ from mapdiff.io.parsing.files import opening_of
 from mapdiff.io.parsing.json_files import BETWEEN_RECORDS, CHUNK_BYTES, FAULTS, array_chunks
 from mapdiff.parallel import available_workers
 
-LEAST_BYTES = 2 << 20  # for each process
+LEAST_BYTES = 2 << 20  # in a span
+_SPANS_PER_WORKER = 12  # enough that all finish at about the same time
 
 
-def _spans_of(path: Path, busy: int) -> list[range]:
-    """Split the file between records, into one span of bytes for each process, or into none.
-
-    The first is shorter by `busy` bytes, which stand for the other work that its process has.
-    """
-    size, cuts = path.stat().st_size, [(0, 0)]
-    count = min(available_workers(), size // LEAST_BYTES)
-    if count < 2 or size > FILE_BYTES or not re.match(rb"\s*\[\s*\{", opening_of(path)):
+def _spans_of(path: Path) -> list[range]:
+    """Split the file between records into spans of bytes, or into none if that would not pay."""
+    size, cuts, workers = path.stat().st_size, [(0, 0)], available_workers()
+    count = min(workers * _SPANS_PER_WORKER, size // LEAST_BYTES)
+    if (
+        min(workers, count) < 2
+        or size > FILE_BYTES
+        or not re.match(rb"\s*\[\s*\{", opening_of(path))
+    ):
         return []
     with path.open("rb") as file:
-        share = min((size + busy) // count, (size - CHUNK_BYTES) // (count - 1))
-        for start in range(size - share * (count - 1), size, share):
+        for start in (size * index // count for index in range(1, count)):
             file.seek(start)
             if cut := BETWEEN_RECORDS.search(file.read(CHUNK_BYTES)):
                 cuts.append((start + cut.start() + 1, start + cut.end() - 1))
     return [range(one[1], other[0]) for one, other in pairwise([*cuts, (size, size)])]
 
 
-def _read_span(path: Path, span: range, geometry: Geometry | None) -> Annotations:
+def _read_span(
+    path: Path, span: range, geometry: Geometry | None, held: list[Geometry]
+) -> Annotations:
     def blocks() -> Iterator[bytes]:
         with path.open("rb") as file:
             file.seek(span.start)
@@ -60,31 +63,25 @@ def _read_span(path: Path, span: range, geometry: Geometry | None) -> Annotation
             array_chunks(blocks()),
         )
 
-    annotations = coco_shapes.results_from(
-        decode, str(path), geometry, coco_shapes.geometries_in(opening_of(path))
-    )
+    annotations = coco_shapes.results_from(decode, str(path), geometry, held)
     return replace(annotations, place=str)  # a lambda cannot be pickled
 
 
 def read_results(
-    path: Path, geometry: Geometry | None, meanwhile: Callable[[], None], busy: int
+    path: Path, geometry: Geometry | None, meanwhile: Callable[[], None]
 ) -> Annotations | None:
     """Read a large array of COCO results in parts, each as a small file's records are read.
 
-    `meanwhile` is called once the other processes have started, and takes about as long as `busy`
-    bytes of results. The value is None if the file is not worth splitting, or if a part has any
-    fault. Reading it whole then tells which.
+    `meanwhile` is called once the other processes have started. The value is None if the file is
+    not worth splitting, or if a part has any fault. Reading it whole then tells which.
     """
     with suppress(OSError, InputError, *FAULTS):
-        if not (may_fork() and path.is_file() and (spans := _spans_of(path, busy))):
+        if not (may_fork() and path.is_file() and (spans := _spans_of(path))):
             return None
-
-        def own_part() -> Annotations:
-            meanwhile()
-            return _read_span(path, spans[0], geometry)
-
-        others = [partial(_read_span, path, span, geometry) for span in spans[1:]]
-        parts = run_in_processes([own_part, *others])
+        held = coco_shapes.geometries_in(opening_of(path))
+        tasks: list[Callable[[], Any]] = [meanwhile]
+        tasks += [partial(_read_span, path, span, geometry, held) for span in spans]
+        _, *parts = run_in_processes(tasks)
         if len({(part.geometry, part.has_boxes, part.saved_by_yolo) for part in parts}) == 1:
             annotations = replace(
                 concatenate([replace(part, shapes=()) for part in parts]),

@@ -134,9 +134,7 @@ def _read_at_once(
             with suppress(InputError):
                 labels = read_labels(ground_truth, replace(options, geometry=wanted))
 
-    # A byte of labels takes three times as long as one of detections.
-    busy = 3 * os.path.getsize(ground_truth) if is_json else 0
-    predictions = in_processes.read_results(path, geometry, meanwhile, busy)
+    predictions = in_processes.read_results(path, geometry, meanwhile)
     return labels, predictions
 
 

@@ -1,22 +1,24 @@
-"""The curves of a resampled data set, from one matching and a count for each image.
+"""Metrics on resamples of the images, from one matching and a count for each image.
 
 Images are matched apart, so a copy of an image has the matches of the original. The result is that of
 scoring the copies from scratch, with each detection's copies ranked next to each other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mapdiff.data.arrays import Floats, Ints, offsets
+from mapdiff.forking import run_in_processes
 from mapdiff.matching.table import MatchTable
 from mapdiff.metrics.curves import Curves
-from mapdiff.metrics.metric import Metric
-from mapdiff.metrics.tracing import Sample, ranked_columns
-from mapdiff.progress import track
+from mapdiff.metrics.metric import Measurement, Metric
+from mapdiff.metrics.tracing import Sample, contenders_of, curves_through
 from mapdiff.protocols.protocol import Protocol
-from mapdiff.protocols.subsets import Subset
+
+_RESAMPLES_PER_BATCH = 16
 
 
 class Resampled(NamedTuple):
@@ -29,71 +31,74 @@ class Resampled(NamedTuple):
 def resample_all(
     wanted: Sequence[tuple[MatchTable, Protocol, Metric]], copies: Ints, workers: int
 ) -> list[Resampled]:
-    """Each metric on its table, for each row of `copies`."""
-    results = []
-    for table, protocol, metric in track(wanted, "Resampling"):
-        resampler = Resampler(table, metric.subset)
-        each = [metric.measure(resampler.curves(row), protocol) for row in copies]
-        values = np.array([measurement.value for measurement in each], float)
-        results.append(Resampled(values, np.array([measurement.by_class for measurement in each])))
-    return results
+    """Each metric on its table, for each row of `copies`, which has at least one."""
+    on_same_curves: dict[tuple[MatchTable, int], list[int]] = {}
+    for index, (table, _, metric) in enumerate(wanted):
+        subset = table.subsets.index(metric.subset.matched_as)
+        on_same_curves.setdefault((table, subset), []).append(index)
+    resamplers = [(Resampler(*key), indices) for key, indices in on_same_curves.items()]
+
+    def measure(batch: Ints) -> list[Resampled]:
+        measured: list[list[Measurement]] = [[] for _ in wanted]
+        for resampler, indices in resamplers:
+            for curves in resampler.curves(batch):
+                for index in indices:
+                    _, protocol, metric = wanted[index]
+                    measured[index].append(metric.measure(curves, protocol))
+        return [_stacked(each) for each in measured]
+
+    starts = range(0, len(copies), _RESAMPLES_PER_BATCH)
+    tasks = [partial(measure, copies[start : start + _RESAMPLES_PER_BATCH]) for start in starts]
+    batches = run_in_processes(tasks, "Resampling", threads=workers)
+    return [
+        Resampled(*map(np.concatenate, zip(*each, strict=True)))
+        for each in zip(*batches, strict=True)
+    ]
 
 
-def _running_total(values: Ints) -> Ints:
-    """The sum of the first k values, for k from 0."""
-    total: Ints = np.zeros(len(values) + 1, np.int32 if len(values) < 1 << 23 else np.int64)
-    np.cumsum(values, out=total[1:])
-    return total
+def _stacked(measurements: list[Measurement]) -> Resampled:
+    values, by_class = zip(*measurements, strict=True)
+    return Resampled(np.array(values, float), np.array(by_class))
 
 
 class Resampler:
-    """Gives the curves of one subset of a table, for any draw of its images."""
+    """Gives the curves of one subset of a table, for any draws of its images.
 
-    def __init__(self, table: MatchTable, subset: Subset) -> None:
-        self.table, self.subset = table, table.subsets.index(subset.matched_as)
-        self.thresholds, ranked = len(table.protocol.iou), ranked_columns(table)
-        image = table.detections.image[table.ranking.row]  # by place
-        counts = ranked.fp_unless_matched & (1 << self.subset) != 0
-        self.counting_image = image[counts]
-        counts_before = _running_total(counts)
+    Most detections match nothing, and a curve only needs to know how many stand between one match
+    and the next. One sparse product gives those counts for a whole batch of resamples.
+    """
 
-        # Each threshold's true positives, and the would-be false positives that are none there.
-        lanes = table.lane(0, self.subset) << np.arange(self.thresholds)[:, None]
-        tp_lane, tp_row = np.nonzero(ranked.tp & lanes)
-        spared_lane, spared_row = np.nonzero(
-            (ranked.tp | ranked.ignored) * counts[ranked.place] & lanes
+    def __init__(self, table: MatchTable, subset: int) -> None:
+        from scipy.sparse import csr_array
+
+        self._table, self._subset = table, subset
+        self._contenders, place, counts = contenders_of(table, subset)
+        image, class_start = table.detections.image[table.ranking.row], table.ranking.class_start
+        self._image, self._first = image[place], np.searchsorted(place, class_start)
+
+        # A row for the gap before each contender and each class's start, and a column for each image.
+        stops, stop = np.unique(np.concatenate([place, class_start]), return_inverse=True)
+        self._stop_of_contender, self._stop_of_class = np.split(stop, [len(place)])
+        bounds = np.append(0, offsets(counts)[stops])
+        self._gaps = csr_array(
+            (np.ones(bounds[-1], np.int32), image[counts], bounds),
+            shape=(len(stops), len(table.data.images)),
         )
-        self.match = ranked.match[tp_row]
-        tp, spared, stride = ranked.place[tp_row], ranked.place[spared_row], len(counts) + 1
-        self.tp_image, self.spared_image = image[tp], image[spared]
 
-        # Where each true positive, and each curve's two ends, fall in those lists.
-        spared_key, tp_key = spared_lane * stride + spared, tp_lane * stride + tp
-        ends = np.arange(self.thresholds)[:, None] * stride + table.ranking.class_start
-        self.at_tp = counts_before[tp].astype(int), np.searchsorted(spared_key, tp_key)
-        self.at_ends = counts_before[ends % stride], np.searchsorted(spared_key, ends)
-        self.first_tp = np.searchsorted(tp_key, ends)
-
-    def curves(self, copies: Ints) -> Curves:
-        """`copies` says how often each image was drawn."""
+    def curves(self, copies: Ints) -> Iterator[Curves]:
+        """The curves for each row of `copies`, which says how often each image was drawn."""
         copies = copies.astype(np.int32)
-        counting = _running_total(copies.take(self.counting_image))
-        spared = _running_total(copies.take(self.spared_image))
-        fp_at_ends = counting[self.at_ends[0]] - spared[self.at_ends[1]]
-        tp_copies = copies.take(self.tp_image)
-        tp = np.diff(_running_total(tp_copies)[self.first_tp]).ravel().astype(int)
+        for own, gaps in zip(copies, (self._gaps @ copies.T).T, strict=True):
+            yield self._curves(own, np.cumsum(gaps, dtype=np.int32))
 
-        source = np.repeat(np.arange(len(tp_copies)), tp_copies)
-        rank = np.arange(1, len(source) + 1)
-        rank += (counting.take(self.at_tp[0]) - spared.take(self.at_tp[1])).take(source)
-        rank -= np.repeat(fp_at_ends[:, :-1].ravel() + offsets(tp)[:-1], tp)
-        sample = Sample(self.table, self.subset, copies)
-        return Curves(
-            objects=np.tile(sample.objects, self.thresholds),
-            ranked=tp + np.diff(fp_at_ends).ravel(),
-            tp=tp,
-            rank=rank,
-            match=self.match.take(source),
-            in_full=sample.curve,
-            sample=sample,
-        )
+    def _curves(self, copies: Ints, ahead_of_stop: Ints) -> Curves:
+        repeats = copies.take(self._image)
+        start = offsets(repeats)
+        source = np.repeat(np.arange(len(repeats)), repeats)
+        contenders = self._contenders.take(source)
+        earlier_copies = np.arange(len(source)) - start.take(source)
+        ahead = ahead_of_stop.take(self._stop_of_contender.take(source))
+        ahead += earlier_copies * contenders.counts
+        sample = Sample(self._table, self._subset, copies)
+        ahead_of_class = ahead_of_stop[self._stop_of_class]
+        return curves_through(sample, contenders, ahead, start[self._first], ahead_of_class)

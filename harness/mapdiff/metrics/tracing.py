@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats, Ints, sort_stably
+from mapdiff.data.arrays import Flags, Floats, Ints, offsets, sort_stably
 from mapdiff.matching.status import Reason
 from mapdiff.matching.table import MatchTable
 from mapdiff.metrics.curves import Curve, Curves
@@ -55,8 +56,10 @@ class Sample:
     def objects(self) -> Ints:
         """By class: the objects to be found."""
         annotations, classes = self.table.annotations, len(self.table.data.classes)
-        weights = None if self.copies is None else self.copies[annotations.image[self._counted]]
-        return np.bincount(annotations.label[self._counted], weights, classes).astype(int)
+        if self.copies is None:
+            return np.bincount(annotations.label[self._counted], minlength=classes)
+        weights = self.copies.take(annotations.image) * self._counted
+        return np.bincount(annotations.label, weights, classes).astype(int)
 
     @cached_property
     def images_with_class(self) -> Floats:
@@ -109,46 +112,85 @@ class Sample:
         return np.repeat(values, self.copies[self.table.detections.image[detection]])
 
 
-def trace_curves(table: MatchTable, subset: int = 0) -> Curves:
-    """The curves of one of the table's subsets, for every class and threshold.
+class Contenders(NamedTuple):
+    """The matches that shape one subset's curves, in the order of the ranking.
 
-    A true positive's rank is the count of would-be false positives up to it, corrected for the
-    matched ones: a true positive always has a rank, and an ignored detection never.
+    Every other detection is a false positive at all thresholds or at none, and is only counted.
     """
-    ranked, class_start = ranked_columns(table), table.ranking.class_start
-    thresholds, sample = len(table.protocol.iou), Sample(table, subset)
+
+    match: Ints  # the row in the table's `matches`
+    tp: Ints  # a bit for each threshold
+    ignored: Ints  # likewise
+    counts: Flags  # whether it would be a false positive without its match
+
+    def take(self, rows: Ints) -> "Contenders":
+        return Contenders._make(column.take(rows) for column in self)
+
+
+def contenders_of(table: MatchTable, subset: int) -> tuple[Contenders, Ints, Flags]:
+    """A subset's contenders, their places, and by place whether a detection counts if unmatched."""
+    ranked, thresholds = ranked_columns(table), len(table.protocol.iou)
     counts = ranked.fp_unless_matched & (1 << subset) != 0
-    counts_before = np.zeros(len(counts) + 1, np.int32)
-    np.cumsum(counts, out=counts_before[1:])
-
     shift, bits = subset * thresholds, (1 << thresholds) - 1
-    tp, ignored = ranked.tp >> shift & bits, ranked.ignored >> shift & bits
-    counted = counts[ranked.place]
-    some = np.flatnonzero((tp | ignored * counted) != 0)
-    place, counted, match = ranked.place[some], counted[some], ranked.match[some]
-    tp, ignored = tp[some], ignored[some]
-    first = np.searchsorted(place, class_start)
-    counts_so_far = counts_before[place + 1]
+    small = np.min_scalar_type(bits)
+    tp, ignored = ((lanes >> shift & bits).astype(small) for lanes in (ranked.tp, ranked.ignored))
+    every = Contenders(ranked.match, tp, ignored, counts.take(ranked.place))
+    some = np.flatnonzero((tp | ignored * every.counts) != 0)
+    return every.take(some), ranked.place.take(some), counts
 
-    lengths, tp_counts, ranks, matches = [], [], [], []
-    correction = np.zeros(len(place) + 1, np.int64)
-    for lane in 1 << np.arange(thresholds):
-        is_tp, is_ignored = (tp & lane) != 0, (ignored & lane) != 0
-        change = (is_tp & ~counted).view(np.int8) - (is_ignored & counted).view(np.int8)
-        np.cumsum(change, out=correction[1:])
-        before_class = counts_before[class_start] + correction[first]
-        at = np.flatnonzero(is_tp)
-        tp_counts.append(np.diff(np.searchsorted(at, first)))
-        class_offset = np.repeat(before_class[:-1], tp_counts[-1])
-        ranks.append(counts_so_far[at] + correction[1:][at] - class_offset)
-        lengths.append(np.diff(before_class))
-        matches.append(match[at])
+
+def trace_curves(table: MatchTable, subset: int = 0) -> Curves:
+    """The curves of one of the table's subsets, for every class and threshold."""
+    contenders, place, counts = contenders_of(table, subset)
+    class_start = table.ranking.class_start
+    ahead = np.zeros(len(counts) + 1, np.int32)
+    np.cumsum(counts, out=ahead[1:])
+    first = np.searchsorted(place, class_start)
+    return curves_through(
+        Sample(table, subset), contenders, ahead.take(place), first, ahead[class_start]
+    )
+
+
+def curves_through(
+    sample: Sample, contenders: Contenders, ahead: Ints, first: Ints, ahead_of_class: Ints
+) -> Curves:
+    """The curves through the contenders.
+
+    A true positive's rank comes from the detections ahead of it that count if unmatched, corrected
+    for the few exceptions: a true positive always has a rank, and an ignored detection never.
+
+    Args:
+        sample: What the contenders are taken from.
+        contenders: In a resample, each once for every copy of its image.
+        ahead: By contender: the detections ahead of it, of any class, that count if unmatched.
+        first: Each class's first contender, and the end of the last class.
+        ahead_of_class: The count of `ahead` at those same points.
+    """
+    thresholds = len(sample.table.protocol.iou)
+    lanes = (1 << np.arange(thresholds)).astype(contenders.tp.dtype)[:, None]
+    exceptions = np.where(contenders.counts, contenders.ignored, contenders.tp)
+    odd = np.flatnonzero(exceptions != 0)
+    change = (exceptions[odd] & lanes != 0) * np.where(contenders.counts[odd], -1, 1)
+    correction = np.zeros((thresholds, len(odd) + 1), np.int32)
+    np.cumsum(change, axis=1, out=correction[:, 1:])
+    before_class = ahead_of_class + correction[:, np.searchsorted(odd, first)]
+
+    # Between one class's start or exception and the next, ranks differ from `ahead` by a constant.
+    starts = np.sort(np.concatenate([first[:-1], odd + 1]))
+    label = np.searchsorted(first[:-1], starts, "right") - 1
+    offset = correction[:, np.searchsorted(odd, starts)] - before_class[:, label] + 1
+    lengths = np.diff(starts, append=len(ahead))
+
+    rows = [np.flatnonzero(contenders.tp & lane != 0) for lane in lanes]
+    ranks = [
+        (ahead + np.repeat(own, lengths)).take(at) for own, at in zip(offset, rows, strict=True)
+    ]
     return Curves(
         objects=np.tile(sample.objects, thresholds),
-        ranked=np.concatenate(lengths),
-        tp=np.concatenate(tp_counts),
-        rank=np.concatenate(ranks),
-        match=np.concatenate(matches),
+        ranked=np.diff(before_class).ravel().astype(int),
+        tp=np.concatenate([np.diff(np.searchsorted(at, first)) for at in rows]),
+        rank=np.concatenate(ranks, dtype=int),
+        match=np.concatenate([contenders.match.take(at) for at in rows]),
         in_full=sample.curve,
         sample=sample,
     )

@@ -1,7 +1,8 @@
 """Weighted sums of the precision envelope on a grid of recalls, without sampling each curve.
 
 The envelope is a staircase with one step for each true positive. So a true positive is worth its
-height times the weight of the grid values that fall on its step.
+height times the weight of the grid values that fall on its step. Which steps those are depends only on
+the count of objects, which many curves share.
 """
 
 from typing import Literal
@@ -9,22 +10,27 @@ from typing import Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mapdiff.data.arrays import Floats, Ints, offsets, run_starts
+from mapdiff.data.arrays import Floats, Ints, offsets, ranges, run_starts
 from mapdiff.metrics.backends.tails import tail_height
 from mapdiff.metrics.curves import Curves, envelope_of
 
+_Edge = Literal["left", "right"]
 
-def _tp_near(curves: Curves, grid: Floats) -> tuple[Ints, Ints]:
-    """True positives and their curves, among which are all whose step has a grid value on it."""
-    tp = curves.tp
-    if len(curves.rank) < 8 * len(tp) * len(grid):
-        return np.arange(len(curves.rank)), curves.by_tp(np.arange(len(tp)))
-    curve = np.flatnonzero(tp)
-    below = np.outer(curves.objects[curve], np.append(0, grid)).astype(int)
-    tp_so_far = np.sort(np.hstack([below, below + 1, below + 2])).clip(1, tp[curve, None])
-    at = (offsets(tp)[curve, None] + tp_so_far - 1).ravel()
-    distinct = run_starts(at)
-    return at[distinct], np.repeat(curve, tp_so_far.shape[1])[distinct]
+
+def _steps(
+    objects: Ints, base: Ints, grid: Floats, weights: Floats, edge: _Edge, recall_type: DTypeLike
+) -> tuple[Ints, Floats]:
+    """The steps that have grid values on them, for each count of objects: their keys and weights.
+
+    The key of the kth true positive's step is k plus the count's `base`, so the keys rise.
+    """
+    falls_short = np.less if edge == "right" else np.less_equal
+    needed = (objects[:, None] * grid).astype(int)
+    for _ in range(2):  # the product is at most two under the true positives that reach a value
+        needed += falls_short((needed / objects[:, None]).astype(recall_type), grid)
+    key = (base[:, None] + np.maximum(needed, 1)).ravel()
+    starts = np.flatnonzero(run_starts(key))
+    return key[starts], np.add.reduceat(np.tile(weights, len(objects)), starts)
 
 
 def sample(
@@ -32,19 +38,24 @@ def sample(
     tail: str,
     grid: Floats,
     weights: Floats,
-    edge: Literal["left", "right"],
+    edge: _Edge,
     recall_type: DTypeLike = np.float64,
 ) -> Floats:
-    """The weighted mean of the samples. `edge` is the end of a step that belongs to it."""
-    at, curve = _tp_near(curves, grid)
-    tp_so_far = at + 1 - offsets(curves.tp)[curve]
-    recall = (tp_so_far / curves.objects[curve]).astype(recall_type, copy=False)
-    reached = np.append(0, np.cumsum(weights))[np.searchsorted(grid, recall, edge)]
-    step = np.diff(reached, prepend=0)
-    np.copyto(step, reached, where=tp_so_far == 1)
-    some = np.flatnonzero((step != 0) | (tp_so_far == 1))
-    worth = step[some] * envelope_of(np.maximum.reduceat(curves.precision, at[some]), curve[some])
-    total = np.bincount(curve[some], worth, len(curves.tp)).astype(np.float64)
+    """The weighted mean of the samples. `edge` is the end of a step that belongs to it.
+
+    The grid starts at 0.
+    """
+    some = np.flatnonzero(curves.tp)
+    objects, kind = np.unique(curves.objects[some], return_inverse=True)
+    base = np.arange(len(objects)) << 40
+    key, weight = _steps(objects, base, grid, weights, edge, recall_type)
+    first = np.searchsorted(key, base)[kind]
+    count = np.searchsorted(key, base[kind] + curves.tp[some], "right") - first
+
+    step, curve = ranges(first, count), np.repeat(some, count)
+    at = key.take(step) + np.repeat(offsets(curves.tp)[some] - base[kind] - 1, count)
+    worth = weight.take(step) * envelope_of(np.maximum.reduceat(curves.precision, at), curve)
+    total = np.bincount(curve, worth, len(curves.tp)).astype(np.float64)
     if tail != "drop":
         first_beyond = np.searchsorted(grid, curves.final_recall.astype(recall_type), edge)
         beyond = np.arange(len(grid)) >= first_beyond[:, None]

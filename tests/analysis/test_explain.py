@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 from hypothesis import assume, given, settings
-from tests.matching.test_against_oracle import mixtures
 
 import mapdiff
 from mapdiff.analysis.explain.mixtures import CAUSES
 from mapdiff.divergence.strategies import scenes
 from mapdiff.matching.facts import Facts
 from mapdiff.protocols.protocol import CONVENTIONS
+from tests.matching.test_against_oracle import mixtures
 from tests.support import as_is, case
 
 

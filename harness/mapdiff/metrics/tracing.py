@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats, Ints, offsets, sort_stably
+from mapdiff.data.arrays import Flags, Floats, Ints, sort_stably
 from mapdiff.matching.status import Reason
 from mapdiff.matching.table import MatchTable
 from mapdiff.metrics.curves import Curve, Curves

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mapdiff.data.arrays import Floats, Ints
+from mapdiff.data.arrays import Flags, Floats, Ints
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import Objects
 from mapdiff.data.messages import InputError
@@ -14,7 +14,7 @@ from mapdiff.data.shapes import OverlapRules, Shapes
 # The nose, then left and right: eyes, ears, shoulders, elbows, wrists, hips, knees, ankles.
 COCO_SIGMAS = np.append(0.26, np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)) / 10
 SHARE_OF_BOX = 0.53
-_ROWS_PER_BLOCK = 2048
+_ROWS_PER_BLOCK = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +63,13 @@ class Keypoints(Shapes):
         assert isinstance(truth, Keypoints)
         area = objects.area if protocol.oks == "area" else objects.boxes.area * SHARE_OF_BOX
         labelled = truth.points[..., 2] > 0
+        total = np.count_nonzero(labelled, axis=1).astype(float)
+        by_box = (total == 0) & (protocol.oks != "box")
         if protocol.oks == "box":
-            area, total = area + 1e-7, labelled.sum(axis=1) + 1e-7
-            by_box: Any = np.zeros(len(area), bool)
+            area, total = area + 1e-7, total + 1e-7
         else:
-            by_box = ~labelled.any(axis=1)
-            labelled[by_box] = True
-            area, total = area + np.spacing(1), labelled.sum(axis=1)
+            labelled[by_box], total[by_box] = True, labelled.shape[1]
+            area = area + np.spacing(1)
         variance = (2 * truth.sigmas_under(protocol)) ** 2
         rate = -0.5 / np.outer(np.maximum(area, np.spacing(1)), variance)
 
@@ -115,23 +115,25 @@ def keypoints_from(points: Floats, sigmas: Floats | None = None) -> Keypoints:
     corners = np.empty((4, len(points)))
     for start in range(0, len(points), _ROWS_PER_BLOCK):
         rows = slice(start, start + _ROWS_PER_BLOCK)
-        # NumPy reduces along a first axis far faster than along a short last one.
-        block = np.ascontiguousarray(points[rows, :, :2].transpose(1, 2, 0))
-        corners[:2, rows], corners[2:, rows] = block.min(axis=0), block.max(axis=0)
+        planes = _planes(points[rows])
+        corners[:2, rows], corners[2:, rows] = planes.min(axis=1), planes.max(axis=1)
     extent = Boxes(corners, has_corners=True)
     return Keypoints(points, extent, extent.area, sigmas)
 
 
-def _window(points: Floats, labelled: Any, rate: Floats, least: float) -> tuple[Floats, Floats]:
+def _window(points: Floats, labelled: Flags, rate: Floats, least: float) -> tuple[Floats, Floats]:
     """The near and far corner of a box that a detection must reach into for an OKS of `least`.
 
     OKS is a mean over keypoints, so at least one of them must be that similar.
     """
-    radius = np.sqrt(np.log(0.99 * min(least, 1)) / rate)
-    radius[~labelled] = -np.inf
-    near = [(points[..., axis] - radius).min(axis=1) for axis in (0, 1)]
-    far = [(points[..., axis] + radius).max(axis=1) for axis in (0, 1)]
-    return np.array(near), np.array(far)
+    radius = np.where(labelled, np.sqrt(np.log(0.99 * min(least, 1)) / rate), -np.inf).T.copy()
+    planes = _planes(points)
+    return (planes - radius).min(axis=1), (planes + radius).max(axis=1)
+
+
+def _planes(points: Floats) -> Floats:
+    """The points as (x, y) x keypoints x rows, since NumPy is slow along a short last axis."""
+    return np.ascontiguousarray(points[..., :2].T)
 
 
 def _outside(points: Floats, boxes: Boxes) -> Floats:

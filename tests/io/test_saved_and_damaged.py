@@ -8,6 +8,7 @@ import pytest
 import mapdiff
 from tests.io import scenes, writers
 from tests.io.test_every_format import mutated
+from tests.support import refusal
 
 OBJECTS, PREDICTED = (
     [b._replace(label=0) for b in boxes if b.image < 3] for boxes in scenes.scene(0)
@@ -61,3 +62,32 @@ def test_damaged_files_give_a_result_or_a_message(write, is_labels, writer, requ
             assert error.message.endswith((".", "?", ")")), error
             refused += 1
     assert refused
+
+
+PERSON = {"fbox": [1, 2, 30, 40]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("gt/a.txt", "#REF!,1,9,9,1,4,0,0\n" + "5,5,9,9,1,4,0,0\n" * 2, "line 1: a coordinate"),
+        ("gt.csv", "image,x,y,w,h\n" + "a,1,2,3,4\n" * 3 + "Total,3,6,9,12", "line 5: this row"),
+        ("gt.odgt", {"ID": "a", "gtboxes": [PERSON | {"tag": "Person"}]}, "its tag is 'Person'"),
+        ("gt.odgt", '// mine\n{"ID": "a", "gtboxes": []}', "line 1, column 1: this is not valid"),
+    ],
+)
+def test_what_would_be_misread_is_named(write, name, content, words):
+    write({name: content})
+    assert words in refusal(name.partition("/")[0]).message
+
+
+def test_a_code_fence_is_no_image(write):
+    write({"gt.csv": "```\nimage,x,y,w,h\na,1,2,3,4\n```\n"})
+    assert mapdiff.load("gt.csv").images.names == ("a",)
+
+
+def test_names_that_look_alike_are_one_class(write):
+    box = {"x": 5, "y": 5, "width": 4, "height": 4}
+    objects = [{"label": name, "coordinates": box} for name in ("caf\xe9", "cafe\u0301 ")]
+    write({"gt.json": [{"image": "a.jpg", "annotations": objects}]})
+    assert mapdiff.load("gt.json").classes == ("caf\xe9",)

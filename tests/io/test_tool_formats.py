@@ -127,8 +127,11 @@ def test_a_picture_with_exif_rotation_is_measured_and_opened_upright(tmp_path, k
     exif = PIL.Image.Exif()
     exif[274] = 6  # a quarter turn
     content = io.BytesIO()
-    PIL.Image.new("RGB", (40, 20)).save(content, kind, exif=exif)
+    stored = PIL.Image.new("RGB", (40, 20))
+    stored.paste("white", (0, 0, 16, 20))  # the left side, which the turn brings to the top
+    stored.save(content, kind, exif=exif)
     path = tmp_path / f"a.{kind.lower()}"
     path.write_bytes(content.getvalue())
     (image,) = measure([path])
     assert (image.width, image.height) == open_image(path).size == (20, 40)
+    assert open_image(path).getpixel((10, 5))[0] > 200 > open_image(path).getpixel((10, 35))[0]

@@ -83,6 +83,8 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
                 "malformed", f"{table.place(rows[filled.argmin()])}: {column} is empty."
             )
 
+    _refuse_totals(table, numbers[:, rows], rows)
+
     images, image_of, first_rows = _images(table, image_columns, box.names)
     flags = {flag: column for flag, names in FLAGS.items() if (column := table.find(*names))}
     used = {*image_columns[-1:], *box.names, class_column, score_column, *flags.values(), "area"}
@@ -174,6 +176,17 @@ def _refuse_possible_classes(table: Table, columns: list[str], rows: Ints) -> No
                 f" ({examples(values)}) may be one. Rename it, or give --classes any for one class."
             )
             raise InputError("format", message, choices=[["--classes", "any"]])
+
+
+def _refuse_totals(table: Table, numbers: Floats, rows: Ints) -> None:
+    """A spreadsheet's row of totals would pass for a box where no class column gives it away."""
+    if len(rows) < 4 or not np.isfinite(numbers).all() or not numbers[:, -1].all():
+        return
+    with np.errstate(over="ignore"):
+        is_total = np.allclose(numbers[:, :-1].sum(axis=1), numbers[:, -1], rtol=1e-6)
+    if is_total:
+        message = f"{table.place(rows[-1])}: this row holds the columns' totals. Remove it."
+        raise InputError("malformed", message)
 
 
 def _box_numbers(table: Table, columns: list[str]) -> Floats:

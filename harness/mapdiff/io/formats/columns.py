@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -44,7 +45,9 @@ def place_on_image(source: str, images: Sequence[Image], image: Ints) -> Callabl
 
 def coded_classes(names: Sequence[Any], name_of: Ints) -> tuple[list[Category], Ints]:
     """The classes in order and each row's, from the different names and each row's place there."""
-    classes, class_of_name = classes_named(names)
+    classes, class_of_name = classes_named(
+        [normalize("NFC", name).strip() if isinstance(name, str) else name for name in names]
+    )
     return classes, class_of_name[name_of]
 
 

@@ -74,10 +74,10 @@ def _read_labels(source: Source) -> Annotations:
     boxes = []
     for record in records:
         for number, row in enumerate(record.gtboxes, 1):
-            if (box := row.fbox or row.box) is None:
+            if fault := _fault_of(row):
                 place = f"{source.path}, image {record.ID}, box {number}"
-                raise InputError("malformed", f"{place}: it has no fbox.")
-            boxes.append(box)
+                raise InputError("malformed", f"{place}: {fault}.")
+            boxes.append(row.fbox or row.box)
     images = [record.image() for record in records]
     if source.detections:
         images = _with_sizes_from(source.detections, images)
@@ -87,6 +87,14 @@ def _read_labels(source: Source) -> Annotations:
         columns={"crowd": np.array(is_region, bool)},
         attributes=Attributes(partial(_attributes, rows)),
     )
+
+
+def _fault_of(row: _Object) -> str | None:
+    if row.fbox is None and row.box is None:
+        return "it has no fbox"
+    if isinstance(row.tag, str) and row.tag not in ("person", "mask"):
+        return f"its tag is {row.tag!r}, but CrowdHuman's tags are person and mask"
+    return None
 
 
 def _with_sizes_from(detections: Annotations, images: list[Image]) -> list[Image]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapdiff.data.arrays import Ints
-from mapdiff.data.messages import InputError
+from mapdiff.data.messages import InputError, counted
 from mapdiff.io.annotations import Annotations, Category, image_called
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import columns
@@ -98,6 +98,6 @@ def _fields_of(table: Table, words: Cells, counts: Ints) -> _Fields:
     row = int(is_odd.argmax() if is_odd.any() else (counts > 0).argmax())
     raise InputError(
         "malformed",
-        f"{table.place(row)}: PredictionString has {counts[row]} words. Each box must be a score"
+        f"{table.place(row)}: PredictionString has {counted(counts[row], 'word')}. Each box must be a score"
         " from 0 to 1 and four numbers, with a class first or last in every box or in none.",
     )

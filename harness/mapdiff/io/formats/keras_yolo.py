@@ -15,7 +15,7 @@ from mapdiff.io.parsing.files import IMAGE_SUFFIXES, read_text
 
 _SUFFIX = "|".join(map(re.escape, sorted(IMAGE_SUFFIXES)))
 _PATH = re.compile(rf"\s*(.+?(?:{_SUFFIX}))(?:\s|$)", re.IGNORECASE)  # it may hold spaces
-_BOX = re.compile(r"(-?\d+(\.\d*)?,){4}\d{1,6}")
+_BOX = re.compile(r"(-?\d+(\.\d*)?([eE][-+]?\d\d?)?,){4}\d{1,6}(\.0*)?")
 _EXPECTED = "an image's path and then x1,y1,x2,y2,class for each box"
 
 

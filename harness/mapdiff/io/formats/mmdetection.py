@@ -26,7 +26,8 @@ class _Prediction(Struct, gc=False):
 
 def claims(source: Source) -> bool:
     if source.kind == "folder":
-        return _folder_of(source).holds_json_files(claims)
+        folder = _folder_of(source)
+        return folder.holds_json_files(claims, at_least=1 if folder.path.name == "preds" else 2)
     return source.opening.startswith(b"{") and {"labels", "scores", "bboxes"} <= source.keys
 
 

@@ -32,7 +32,7 @@ def read(source: Source) -> Annotations:
 
 
 def _is_row(cells: list[str]) -> bool:
-    if len(cells) != 6 or not has_image_suffix(cells[0]):
+    if len(cells) < 6 or "".join(cells[6:]).strip() or not has_image_suffix(cells[0]):
         return False
     if not "".join(cells[1:]).strip():
         return True

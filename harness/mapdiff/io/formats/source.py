@@ -27,6 +27,7 @@ Record = TypeVar("Record")
 
 _SAMPLED_LINES = 40
 _SAMPLED_FILES = 3
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".odgt")
 
 _UNREADABLE = {
     rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF": "a picture",
@@ -57,6 +58,8 @@ class Source:
             return "mat"
         if self.opening.startswith(b"<"):
             return "xml"
+        if suffix in _JSON_SUFFIXES and re.search(rb"(?m)^\s*[\[{]", self.opening[:1024]):
+            return "json"  # with a comment above it too, so that the error is about that line
         looks_like_json = re.match(rb'\[\s*([\[{\]]|$)|\{\s*(["}]|$)', self.opening)
         return "json" if looks_like_json and suffix not in (".yaml", ".yml") else "text"
 
@@ -86,7 +89,7 @@ class Source:
 
     def records(self, shape: type[Record]) -> list[Record]:
         """The records of a JSON file: an array of them, one a line, or a single one."""
-        if self.opening.startswith(b"["):
+        if not self.opening.startswith(b"{"):
             chunks = json_files.decode_in_chunks(self.path, shape)
         elif self.is_json_lines or b"\n" not in self.opening.rstrip():
             chunks = json_files.decode_lines(self.path, shape)
@@ -146,11 +149,13 @@ class Source:
             return [self]
         return [replace(self, path=path) for path in self.files(suffix)]
 
-    def holds_json_files(self, claims: Callable[["Source"], bool]) -> bool:
-        """Whether a folder has several JSON files, and a format claims one of the first."""
+    def holds_json_files(self, claims: Callable[["Source"], bool], at_least: int = 2) -> bool:
+        """Whether a folder has that many JSON files, and a format claims one of the first."""
         paths = self.first_files(".json")
         parts = (replace(self, path=path) for path in paths if not is_blank(path))
-        return len(paths) > 1 and any(part.kind == "json" and claims(part) for part in parts)
+        return len(paths) >= at_least and any(
+            part.kind == "json" and claims(part) for part in parts
+        )
 
     @cached_property
     def label_files(self) -> dict[str, list[Path]]:

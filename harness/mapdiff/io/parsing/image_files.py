@@ -41,6 +41,9 @@ def open_image(path: Path) -> Any:
     from PIL import ImageOps
 
     with opened(path) as image:
+        if image.format == "TIFF":
+            # Pillow rotates a TIFF as it loads it, and Pillow 10.0 would then do it a second time.
+            return image.convert("RGB")
         return ImageOps.exif_transpose(image).convert("RGB")
 
 

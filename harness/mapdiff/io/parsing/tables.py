@@ -218,7 +218,7 @@ def _table_of(
     lines_above: int,
     in_bulk: bool = True,
 ) -> Table:
-    """The table that starts below some lines. Empty rows and repeats of the header are left out."""
+    """The table that starts below some lines. Empty rows, code fences and further headers go."""
     body = "".join(text.split("\n", lines_above)[lines_above:])
 
     @cache
@@ -249,7 +249,7 @@ def _rows_of(
             if "".join(cells[width:]).strip():
                 message = f"{path}, line {line} has {len(cells)} fields, but the table has {width} columns."
                 raise InputError("malformed", message)
-            if "".join(cells).strip() and cells != headings:
+            if "".join(cells).strip(" \t`") and cells != headings:
                 yield line, cells + [""] * (width - len(cells))
     except csv.Error as error:
         raise InputError(

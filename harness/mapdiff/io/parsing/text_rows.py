@@ -18,12 +18,15 @@ from mapdiff.io.parsing.numbers import is_number, with_point
 
 _FEWEST_FIELDS = 5
 _SAMPLED_ROWS = 100
+# A spreadsheet's error in the first cell, such as #REF! or #N/A, does not begin a comment.
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
 
 
 def fields_of(line: str) -> list[str]:
     """The fields of a line. A comment has none."""
-    if line.lstrip().startswith("#"):
+    if _COMMENT.match(line):
         return []
+    line = line.rstrip(", \t")
     words = line.split()
     if mark := next((mark for mark in ";|" if mark in line), None):
         words = line.split(mark)

@@ -95,6 +95,13 @@ def offsets(count: Ints | Flags) -> Ints:
     return np.concatenate([[0], np.cumsum(count)])
 
 
+def count_before(flags: Flags) -> Ints:
+    """For each place, and for the end: how many flags are set before it."""
+    counts = np.zeros(len(flags) + 1, np.int32 if len(flags) < 1 << 31 else np.int64)
+    counts[1:] = flags
+    return np.cumsum(counts, dtype=counts.dtype, out=counts)
+
+
 def blocks(count: Ints, total: int) -> Iterator[tuple[int, int]]:
     """Starts and stops of consecutive items whose counts add up to about `total`. None is empty."""
     cuts = np.searchsorted(np.cumsum(count), np.arange(0, count.sum(), total)[1:])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Ints, run_starts
+from mapdiff.data.arrays import Flags, Ints, count_before, run_starts
 from mapdiff.evaluation import Evaluation
 from mapdiff.matching.table import MatchTable
 from mapdiff.metrics.catalogue import headline_of
@@ -129,7 +129,7 @@ def _tied_false_positives(table: MatchTable, curves: Curves) -> tuple[Ints, Ints
 
     # All that follows is by match, in the order of the ranking.
     may_be_fp: Flags = ranked.fp_unless_matched & (1 << subset) != 0
-    may_be_fp_before = _count_before(may_be_fp)
+    may_be_fp_before = count_before(may_be_fp)
     if_unmatched_ahead = may_be_fp_before[ranked.place] - may_be_fp_before[start]
     if_unmatched_behind = may_be_fp_before[stop] - may_be_fp_before[ranked.place]
     first, own, last = (np.searchsorted(ranked.place, at) for at in (start, ranked.place, stop))
@@ -138,16 +138,9 @@ def _tied_false_positives(table: MatchTable, curves: Curves) -> tuple[Ints, Ints
     ahead, behind = [], []
     for threshold in range(len(table.protocol.iou)):
         lane = table.lane(threshold, subset)
-        matched_before = _count_before(matched_lanes & lane != 0)
+        matched_before = count_before(matched_lanes & lane != 0)
         tp = np.flatnonzero(ranked.tp & lane)
         matched_so_far = matched_before[own[tp]]
         ahead.append(if_unmatched_ahead[tp] - (matched_so_far - matched_before[first[tp]]))
         behind.append(if_unmatched_behind[tp] - (matched_before[last[tp]] - matched_so_far))
     return np.concatenate(ahead), np.concatenate(behind)
-
-
-def _count_before(flags: Flags) -> Ints:
-    """For each place, and for the end: how many flags are set before it."""
-    counts = np.zeros(len(flags) + 1, np.int32)
-    np.cumsum(flags, out=counts[1:])
-    return counts

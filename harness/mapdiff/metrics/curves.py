@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats, Ints, offsets, run_starts
+from mapdiff.data.arrays import Flags, Floats, Ints, count_before, offsets, run_starts
 
 if TYPE_CHECKING:
     from mapdiff.metrics.tracing import Sample
@@ -74,7 +74,7 @@ class Curves:
     ranked: Ints  # by curve: true and false positives
     tp: Ints  # by curve: true positives
     rank: Ints  # by TP: its rank on the curve, from 1
-    match: Ints | None  # by TP: its row in the table's `matches`
+    find_match: Callable[[], Ints | None]  # gives `match`, which few metrics need
     in_full: Callable[[int], Curve]
     sample: "Sample | None" = None  # what they were traced from
     memo: dict[Any, Any] = field(default_factory=dict, init=False)  # for what metrics share
@@ -87,7 +87,7 @@ class Curves:
             ranked=np.array([len(curve.hit) for curve in curves], int),
             tp=np.array([np.count_nonzero(curve.hit) for curve in curves], int),
             rank=np.concatenate([np.arange(0), *(np.flatnonzero(c.hit) + 1 for c in curves)]),
-            match=_matches_of(curves),
+            find_match=partial(_matches_of, curves),
             in_full=curves.__getitem__,
             sample=sample,
         )
@@ -102,6 +102,11 @@ class Curves:
         return totals
 
     @cached_property
+    def match(self) -> Ints | None:
+        """By TP: its row in the table's `matches`."""
+        return self.find_match()
+
+    @cached_property
     def tp_so_far(self) -> Ints:
         """By TP: the true positives up to it, itself included."""
         return np.arange(1, len(self.rank) + 1) - self.by_tp(offsets(self.tp)[:-1])
@@ -114,7 +119,19 @@ class Curves:
     @cached_property
     def envelope(self) -> Floats:
         """By TP: the best precision there or later on its curve."""
-        return envelope_of(self.precision, self.by_tp(np.arange(len(self.tp))))
+        return self.envelope_at(slice(None))
+
+    def envelope_at(self, rows: Ints | slice) -> Floats:
+        """The envelope at some of the true positives."""
+        # Precision only peaks where a false positive follows, or the curve ends.
+        start, is_peak = offsets(self.tp), np.ones(len(self.rank), bool)
+        np.not_equal(np.diff(self.rank), 1, out=is_peak[:-1])
+        is_peak[start[1:][self.tp > 0] - 1] = True
+        peak, peaks_before = np.flatnonzero(is_peak), count_before(is_peak)
+        count = np.diff(peaks_before[start])
+        precision = (peak - np.repeat(start[:-1] - 1, count)) / self.rank.take(peak)
+        curve = np.repeat(np.arange(len(count)), count)
+        return envelope_of(precision, curve).take(peaks_before[:-1][rows])
 
     @property
     def final_recall(self) -> Floats:

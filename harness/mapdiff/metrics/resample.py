@@ -88,13 +88,14 @@ class Resampler:
     def curves(self, copies: Ints) -> Iterator[Curves]:
         """The curves for each row of `copies`, which says how often each image was drawn."""
         copies = copies.astype(np.int32)
-        for own, gaps in zip(copies, (self._gaps @ copies.T).T, strict=True):
-            yield self._curves(own, np.cumsum(gaps, dtype=np.int32))
+        ahead = np.empty((len(copies), self._gaps.shape[0]), np.int32)
+        np.cumsum(self._gaps @ copies.T, axis=0, dtype=np.int32, out=ahead.T)
+        return map(self._curves, copies, ahead)
 
     def _curves(self, copies: Ints, ahead_of_stop: Ints) -> Curves:
         repeats = copies.take(self._image)
         start = offsets(repeats)
-        source = np.repeat(np.arange(len(repeats)), repeats)
+        source = np.cumsum(np.bincount(start[1:]))[: start[-1]]  # as np.repeat gives, but sooner
         contenders = self._contenders.take(source)
         earlier_copies = np.arange(len(source)) - start.take(source)
         ahead = ahead_of_stop.take(self._stop_of_contender.take(source))

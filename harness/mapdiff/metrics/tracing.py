@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats, Ints, sort_stably
+from mapdiff.data.arrays import Flags, Floats, Ints, count_before, sort_stably
 from mapdiff.matching.status import Reason
 from mapdiff.matching.table import MatchTable
 from mapdiff.metrics.curves import Curve, Curves
@@ -143,8 +143,7 @@ def trace_curves(table: MatchTable, subset: int = 0) -> Curves:
     """The curves of one of the table's subsets, for every class and threshold."""
     contenders, place, counts = contenders_of(table, subset)
     class_start = table.ranking.class_start
-    ahead = np.zeros(len(counts) + 1, np.int32)
-    np.cumsum(counts, out=ahead[1:])
+    ahead = count_before(counts)
     first = np.searchsorted(place, class_start)
     return curves_through(
         Sample(table, subset), contenders, ahead.take(place), first, ahead[class_start]
@@ -190,7 +189,7 @@ def curves_through(
         ranked=np.diff(before_class).ravel().astype(int),
         tp=np.concatenate([np.diff(np.searchsorted(at, first)) for at in rows]),
         rank=np.concatenate(ranks, dtype=int),
-        match=np.concatenate([contenders.match.take(at) for at in rows]),
+        find_match=lambda: contenders.match.take(np.concatenate(rows)),
         in_full=sample.curve,
         sample=sample,
     )

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mapdiff.data.arrays import Floats, Ints, offsets, ranges, run_starts
-from mapdiff.metrics.backends.tails import tail_height
-from mapdiff.metrics.curves import Curves, envelope_of
+from mapdiff.metrics.backends.tails import tail_end, tail_height
+from mapdiff.metrics.curves import Curves
 
 _Edge = Literal["left", "right"]
 
@@ -31,6 +31,18 @@ def _steps(
     key = (base[:, None] + np.maximum(needed, 1)).ravel()
     starts = np.flatnonzero(run_starts(key))
     return key[starts], np.add.reduceat(np.tile(weights, len(objects)), starts)
+
+
+def _on_tail(
+    curves: Curves, tail: str, grid: Floats, weights: Floats, edge: _Edge, recall_type: DTypeLike
+) -> Floats:
+    """The weighted sum of the samples on each tail. On a line, their mean recall stands for all."""
+    first = np.searchsorted(grid, curves.final_recall.astype(recall_type), edge)
+    stop = np.maximum(np.searchsorted(grid, tail_end(curves, tail)), first)
+    running = np.pad(np.cumsum([weights, weights * grid], axis=1), [(0, 0), (1, 0)])
+    weight, moment = running[:, stop] - running[:, first]
+    mean_recall = moment / np.where(weight > 0, weight, 1)
+    return weight * tail_height(curves, tail, mean_recall[:, None])[:, 0]
 
 
 def sample(
@@ -52,14 +64,12 @@ def sample(
     first = np.searchsorted(key, base)[kind]
     count = np.searchsorted(key, base[kind] + curves.tp[some], "right") - first
 
-    step, curve = ranges(first, count), np.repeat(some, count)
+    step = ranges(first, count)
     at = key.take(step) + np.repeat(offsets(curves.tp)[some] - base[kind] - 1, count)
-    worth = weight.take(step) * envelope_of(np.maximum.reduceat(curves.precision, at), curve)
-    total = np.bincount(curve, worth, len(curves.tp)).astype(np.float64)
+    total = np.zeros(len(curves.tp))
+    total[some] = np.add.reduceat(weight.take(step) * curves.envelope_at(at), offsets(count)[:-1])
     if tail != "drop":
-        first_beyond = np.searchsorted(grid, curves.final_recall.astype(recall_type), edge)
-        beyond = np.arange(len(grid)) >= first_beyond[:, None]
-        total += (tail_height(curves, tail, grid) * beyond * weights).sum(axis=1)
+        total += _on_tail(curves, tail, grid, weights, edge, recall_type)
     return total / weights.sum()
 
 

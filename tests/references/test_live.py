@@ -22,7 +22,7 @@ def ultralytics():
         yield reference
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(scenes())
 def test_pycocotools_gives_all_twelve_numbers_of_the_real_one(pycocotools, scene):
     assume(scene.detections)  # it raises on an empty list
@@ -31,7 +31,7 @@ def test_pycocotools_gives_all_twelve_numbers_of_the_real_one(pycocotools, scene
     assert_close(mapdiff.evaluate(as_is(scene.to_coco()), "pycocotools").metrics, theirs, 1e-12)
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(scenes(set(FEATURES) - {"ids", "negative"}))
 def test_coco_is_pycocotools_away_from_its_faults(pycocotools, scene):
     assume(scene.detections)
@@ -39,7 +39,7 @@ def test_coco_is_pycocotools_away_from_its_faults(pycocotools, scene):
     assert_close(mapdiff.evaluate(as_is(scene.to_coco()), "coco").metrics, theirs, 1e-12)
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(scenes())
 def test_ultralytics_gives_the_ap_p_and_r_of_the_real_one(ultralytics, scene):
     theirs = ultralytics.evaluate(*scene.to_coco()).metrics

@@ -61,7 +61,7 @@ def test_two_releases_in_one_run_and_one_that_is_not_there(run, monkeypatch):
     monkeypatch.setattr(verify, "ALWAYS", [])
     run("install", "ultralytics@8.0.0", "ultralytics@8.4.37")
     rows = [word for v in ("8.0.0", "8.4.37", "8.2.1") for word in ("-p", f"ultralytics@{v}")]
-    old, new, absent = run("demo", *rows, "--verify", "--json")["references"]
+    old, new, absent = run("demo", *rows, "--verify", "--json", code=1)["references"]
     assert [(check["version"], check["status"]) for check in (old, new)] == [
         ("8.0.0", "agrees"),
         ("8.4.37", "agrees"),

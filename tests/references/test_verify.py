@@ -1,3 +1,4 @@
+import json
 import socket
 import sys
 from dataclasses import replace
@@ -157,3 +158,48 @@ def test_the_real_pycocotools_runs_where_a_stand_in_has_its_name(write, tmp_path
     monkeypatch.setitem(sys.modules, "pycocotools", mapdiff)
     check = pycocotools_check(mapdiff.load(*demo_files()))
     assert (check.status, check.version) == ("agrees", metadata.version("pycocotools"))
+
+
+@pytest.mark.parametrize(
+    ("files", "protocols", "settings", "unchecked"),
+    [
+        (
+            ("yolact100/gt.json", "yolact100/base.json"),
+            ["coco,any_class=yes,sizes=48+80,cap=20", "detectron2", "voc12"],
+            ["cap=20,any_class=yes,sizes=48+80"],
+            ["voc12"],
+        ),
+        # With useCats=0, pycocotools matches no keypoints at all.
+        (
+            ("keypoints4/gt.json", "keypoints4/dt.json"),
+            ["coco,any_class=yes"],
+            [],
+            ["coco,any_class=yes"],
+        ),
+    ],
+)
+def test_pycocotools_is_set_up_for_each_protocol_that_it_can_compute(
+    real_data, monkeypatch, files, protocols, settings, unchecked
+):
+    monkeypatch.setattr(verify, "ALWAYS", ["pycocotools"])
+    data = mapdiff.load(*(real_data / file for file in files))
+    verification = mapdiff.compare(data, protocols, verify=True).verification
+    plain, *set_up = verification.checks
+    assert [check.protocol.partition(",")[2] for check in set_up] == settings
+    assert {check.status for check in verification.checks} == {"agrees"}
+    assert all(check.metrics["APs"] != plain.metrics["APs"] for check in set_up)
+    assert verification.unchecked == unchecked
+    assert "no real tool at hand" in " ".join(repr(verification).split())
+
+
+def test_pycocotools_is_called_as_mmdetection_calls_it(real_data, write, monkeypatch):
+    monkeypatch.setattr(verify, "ALWAYS", ["pycocotools"])
+    masks = json.loads((real_data / "yolact100/masks_base.json").read_text())
+    write({"dt.json": [{**mask, "bbox": [0, 0, 200, 200]} for mask in masks]})  # all large
+    data = mapdiff.load(real_data / "yolact100/masks_gt.json", "dt.json", geometry="mask", as_is=True)
+    verification = mapdiff.compare(data, ["mmdet", "boundary"], verify=True).verification
+    plain, as_mmdet = verification.checks
+    assert (plain.status, as_mmdet.status) == ("agrees", "agrees")
+    assert plain.metrics["APs"] > as_mmdet.metrics["APs"]  # no false positive is small by its box
+    assert "AR1000" in as_mmdet.metrics
+    assert verification.unchecked == ["boundary"]

@@ -1,15 +1,17 @@
 """mapdiff's numbers beside those of the real tools, on the same data."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from mapdiff.analysis.evaluate import Metrics, score
+from mapdiff.analysis.pycocotools_params import overrides_for, params_of
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation
-from mapdiff.io.to_coco import for_a_tool
+from mapdiff.io.to_coco import Json, for_a_tool
 from mapdiff.loading import load
 from mapdiff.progress import track
 from mapdiff.protocols import Named, resolve
@@ -34,7 +36,7 @@ class Check:
     tool: str
     status: Status
     version: str | None = None
-    protocol: str | None = None  # the preset that it was held to
+    protocol: str | None = None  # the preset that it was held to, with any settings as overrides
     metrics: Metrics = field(default_factory=dict)  # the tool's own
     ours: Metrics = field(default_factory=dict)
     distance: float | None = None  # the largest, over all the metrics
@@ -73,41 +75,71 @@ def verify_protocols(evaluation: Evaluation, rows: list[Named], chosen: bool) ->
     """Run the usual tools, and the tool behind each of these protocols.
 
     If the user has `chosen` the protocols, their tools are required. A release that only a default
-    protocol names is run if it is at hand, and otherwise left out.
+    protocol names is run if it is at hand, and otherwise left out. For a protocol that pycocotools
+    computes under other settings, such as `coco,any_class=yes`, it is run again with those.
     """
-    geometry = evaluation.data.geometry
-    usual = [Reference(tool) for tool in usual_tools(evaluation.data)]
+    data = evaluation.data
+    usual = [Reference(tool) for tool in usual_tools(data)]
     named = [
         Reference(row.tool.name, row.release) for row in rows if row.tool and row.tool.runs_live
     ]
     required = {reference.identity for reference in named if chosen}
     wanted = usual + [reference for reference in named if chosen or not reference.is_missing]
     references = {reference.identity: reference for reference in wanted}
+    runs: list[tuple[Reference, tuple[str, ...]]] = [(each, ()) for each in references.values()]
+    runs += [
+        (Reference("pycocotools"), overrides)
+        for overrides in dict.fromkeys(_pycocotools_settings(row, data) for row in rows)
+        if overrides
+    ]
     checks = [
-        run_check(evaluation, reference, required=reference.identity in required)
-        for reference in track(list(references.values()), "Running real tools", delay=0)
+        run_check(evaluation, reference, reference.identity in required, overrides)
+        for reference, overrides in track(runs, "Running real tools", delay=0)
     ]
-    held = [
-        resolve(check.protocol, geometry) for check in checks if check.protocol and check.metrics
-    ]
-    covered = [preset.protocol for preset in held]
+    held = [resolve(check.protocol, data) for check in checks if check.protocol and check.metrics]
 
     def is_covered(row: Named) -> bool:
-        if row.name == "coco" and any(preset.tool == BY_NAME["pycocotools"] for preset in held):
-            return score(evaluation, row).metrics == score(evaluation, "pycocotools").metrics
-        return row.protocol in covered
+        if row.protocol in [preset.protocol for preset in held]:
+            return True
+        # `coco` leaves out pycocotools' faults, so it is checked only on data where none shows.
+        settings = _pycocotools_settings(row, data)
+        return settings is not None and any(
+            score(evaluation, row).metrics == score(evaluation, preset).metrics
+            for preset in held
+            if preset.tool == BY_NAME["pycocotools"]
+            and _pycocotools_settings(preset, data) == settings
+        )
 
     unchecked = [row.name for row in rows if not is_covered(row)]
-    return Verification(checks, unchecked, [f for preset in held for f in preset.findings])
+    findings = [f for preset in held for f in preset.findings]
+    return Verification(checks, unchecked, findings)
 
 
-def run_check(evaluation: Evaluation, reference: Reference, required: bool = False) -> Check:
-    """Run one real tool on the data, and hold mapdiff's preset for its release to the answer."""
+def _pycocotools_settings(row: Named, data: Dataset) -> tuple[str, ...] | None:
+    """The settings, as overrides, under which pycocotools computes this row. None if none do."""
+    if not BY_NAME["pycocotools"].scores(data.geometry):
+        return None
+    overrides = overrides_for(resolve(row, data), resolve("pycocotools", data))
+    return None if overrides is None else tuple(overrides)
+
+
+def run_check(
+    evaluation: Evaluation,
+    reference: Reference,
+    required: bool = False,
+    overrides: Sequence[str] = (),
+) -> Check:
+    """Run one real tool on the data, and hold mapdiff's preset for its release to the answer.
+
+    `overrides` are for pycocotools alone, which is given the settings that they stand for.
+    """
     tool, data = reference.tool, evaluation.data
     try:
         with reference:
-            named = resolve(f"{tool}@{reference.version}", data.geometry)
-            answer, own_files = _ask(reference, data, source_ids=named.protocol.ids != "unused")
+            plain = resolve(f"{tool}@{reference.version}", data)
+            named = resolve(",".join([plain.name, *overrides]), data)
+            params = params_of(named.protocol, plain.protocol) if overrides else {}
+            answer, own_files = _ask(reference, data, named.protocol.ids != "unused", params)
     except NotInstalled as missing:
         return Check(tool, "not-installed", notes=[str(missing)], required=required)
     except ToolFailed as failure:
@@ -136,10 +168,14 @@ def run_check(evaluation: Evaluation, reference: Reference, required: bool = Fal
     )
 
 
-def _ask(reference: Reference, data: Dataset, source_ids: bool) -> tuple[Answer, bool]:
+def _ask(
+    reference: Reference, data: Dataset, source_ids: bool, params: Json
+) -> tuple[Answer, bool]:
     """Return the tool's answer, and whether it came from the user's own files."""
     dataset, results = for_a_tool(data, source_ids)
     files = _own_files(data, (dataset, results), source_ids) if reference.reads_files else None
+    if params:
+        dataset["info"]["params"] = params
     if not files:
         return reference.evaluate(dataset, results), False
     try:

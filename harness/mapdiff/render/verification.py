@@ -10,7 +10,8 @@ def verification_document(verification: Verification) -> Document:
     rows: list[list[Cell]] = []
     notes = []
     for check in verification.checks:
-        name = f"{check.tool} {check.version or ''}".strip()
+        settings = (check.protocol or "").split(",")[1:]
+        name = ", ".join([f"{check.tool} {check.version or ''}".strip(), *settings])
         numbers = [check.metrics.get(metric, "") for metric in ("AP", "AP50")]
         distance = "" if check.distance is None else f"{check.distance:.1e}"
         verdict = _VERDICTS.get(check.status, check.status)
@@ -18,14 +19,14 @@ def verification_document(verification: Verification) -> Document:
         notes += [(name, note) for note in _notes_on(check)]
     key = "The distance is the largest over all metrics, from mapdiff's preset for that tool."
     if verification.unchecked:
-        key += f" Not checked by this run: {'; '.join(verification.unchecked)}."
+        key += f" Not checked, since no real tool at hand computes them: {'; '.join(verification.unchecked)}."
     table = Table(["tool", "AP", "AP50", "distance", "verdict"], rows, "The real tools")
     return [table, Text(key), Items("", notes)]
 
 
 def _notes_on(check: Check) -> list[str]:
     notes = list(check.notes)
-    if check.own_files:
+    if check.own_files and "," not in (check.protocol or ""):  # said once for each tool
         notes.append("It read your two files itself, so it checks mapdiff's reading too.")
     if check.status == "differs":
         theirs, ours = check.metrics, check.ours

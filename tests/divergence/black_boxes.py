@@ -40,9 +40,7 @@ blind_on_empty_images = partial(home_made, bug="no false positives on empty imag
 
 def from_oracle(protocol):
     def function(dataset, results):
-        by_class = oracle.evaluate(dataset, results, protocol).values()
-        names = [name for name in ("AP50", "AP") if name in next(iter(by_class))]
-        values = {name: [c[name] for c in by_class if c[name] is not None] for name in names}
-        return {name: np.mean(v) if v else -1 for name, v in values.items()}
+        metrics = oracle.evaluate(dataset, results, protocol).metrics
+        return {name: metrics[name] for name in ("AP50", "AP") if name in metrics}
 
     return function

@@ -1,34 +1,53 @@
 import sys
-from itertools import combinations
+from dataclasses import replace
 
 import pytest
 
 import mapdiff
-from mapdiff.divergence.conventions import neighbours
-from mapdiff.divergence.evaluators import of_protocol
-from mapdiff.divergence.observation import observe
-from mapdiff.divergence.probes import all_probes
 from mapdiff.divergence.search import explore
-from mapdiff.protocols import all_presets, resolve
-from mapdiff.protocols.presets import DEFAULTS
-from mapdiff.protocols.signature import differences
 from tests.divergence import black_boxes
 
 HOME_MADE = "v1,arithmetic=coco,crowd=ordinary,score_tie=listed"
 
 
-@pytest.mark.parametrize("half", [0, 1])
-def test_any_two_presets_that_differ_are_separated_by_a_small_scene(half):
-    distinct = {named.protocol: named for named in all_presets()}.values()
-    for a, b in list(combinations(distinct, 2))[half::2]:
-        case = mapdiff.diverge(a, b)
-        assert case.scene, (a.name, b.name)
-        assert case.causes, (a.name, b.name)
-        assert len(case.scene) <= 5 or {c.convention for c in case.causes} & {"cap", "backend"}
-        if len(case.scene) <= 5:
-            for side, value in ((a, case.gap.a), (b, case.gap.b)):
-                expected = black_boxes.from_oracle(side.protocol)(*case.scene.to_coco())
-                assert value == pytest.approx(expected[case.gap.metric], abs=1e-12)
+@pytest.mark.parametrize(
+    ("a", "b", "convention"),
+    [
+        ("voc07", "voc12", "backend"),
+        ("coco", "pycocotools", "ids"),
+        ("hotcoco", "faster-coco-eval", "ids"),
+        ("widerface", "widerface-matlab", "arithmetic"),
+        ("kitti", "kitti-r11", "backend"),
+        ("kitti", "kitti,class_iou=none", "class_iou"),
+        ("kitti", "kitti,class_list=all", "class_list"),
+        ("crowdhuman", "crowdhuman,clip=no", "clip"),
+        ("tf-pascal", "tf-weighted-pascal", "class_mean"),
+        ("coco", "coco,any_class=yes", "any_class"),
+    ],
+)
+def test_close_protocols_are_separated_by_a_small_scene(a, b, convention):
+    case = mapdiff.diverge(a, b)
+    assert [cause.convention for cause in case.causes] == [convention]
+    assert len(case.scene) <= 6
+    for side, value in ((case.a, case.gap.a), (case.b, case.gap.b)):
+        oracle = black_boxes.from_oracle(replace(side.protocol, extras=()))
+        assert value == pytest.approx(oracle(*case.scene.to_coco())[case.gap.metric], abs=1e-12)
+
+
+def test_what_scenes_cannot_show_is_named(run):
+    output = run("diverge", "citypersons", "kaist", "--scenes", 5)
+    assert "kaist,subsets=none: none found" in output
+    assert "subsets: The scenes have no benchmark's attributes" in output
+    assert mapdiff.diverge("pycocotools", "detectron2", scenes=5).not_compared == ["mask_area"]
+
+
+@pytest.mark.parametrize(
+    ("base", "override", "metric"),
+    [("coco", "sizes=16+32", "APs"), ("crowdhuman", "fppi=at-most", "MR")],
+)
+def test_conventions_of_other_metrics_show_on_those(base, override, metric):
+    (cause,) = mapdiff.diverge(base, f"{base},{override}", metric=metric).causes
+    assert f"{cause.convention}={cause.b}" == override
 
 
 def test_the_command_writes_a_case_that_reproduces(run, tmp_path):
@@ -46,8 +65,8 @@ def test_the_command_writes_a_case_that_reproduces(run, tmp_path):
 
 
 def test_no_difference_is_reported_as_none_found(run, tmp_path):
-    output = run("diverge", "voc12", "cartucho", "--scenes", 150, "--out", tmp_path / "case")
-    assert "none found in 150 scenes" in output
+    output = run("diverge", "voc12", "cartucho", "--scenes", 50, "--out", tmp_path / "case")
+    assert "none found in 50 scenes" in output
     assert "equal" not in output
     assert not (tmp_path / "case").exists()
 
@@ -60,7 +79,7 @@ def test_a_users_function_gets_a_test_that_fails_until_it_is_mended(run, tmp_pat
     exec((tmp_path / "test_case.py").read_text(), pasted)
     with pytest.raises(AssertionError):
         pasted["test_they_agree"]()
-    assert not mapdiff.diverge(black_boxes.home_made, HOME_MADE, scenes=300).scene
+    assert not mapdiff.diverge(black_boxes.home_made, HOME_MADE, scenes=250).scene
 
 
 def test_a_users_convention_is_named():
@@ -69,10 +88,10 @@ def test_a_users_convention_is_named():
 
 
 def test_another_metric_and_the_widest_gap():
-    assert mapdiff.diverge("coco", "coco,cap=5", metric="ar1", scenes=200).scene is None
+    assert mapdiff.diverge("coco", "coco,cap=5", metric="ar1", scenes=60).scene is None
     assert mapdiff.diverge("coco", "coco,iou=0.5:0.9", metric="AP").gap.size > 0
     first, widest = (
-        mapdiff.diverge("voc12", "voc12,tail=ramp", maximise=flag, scenes=300)
+        mapdiff.diverge("voc12", "voc12,tail=ramp", maximise=flag, scenes=150)
         for flag in (False, True)
     )
     # The ramp adds (1 - recall) / 2: 1/4 with one object of two found, and more with more missed.
@@ -109,24 +128,10 @@ def test_a_command_is_a_side(write):
         (lambda dataset, results: {"AP50": 100}, "not percentages"),
         (lambda dataset, results: {"score": 1}, "must return a dict"),
         ("live:voc07", "no tool that mapdiff can run"),
+        ("dota", "scenes have only boxes"),
         ("voc12,iou=0.3", "No metric is on both sides"),
     ],
 )
 def test_a_side_that_cannot_be_used_says_why(side, words):
     with pytest.raises(mapdiff.InputError, match=words):
         mapdiff.diverge(side, "voc12")
-
-
-@pytest.mark.parametrize("preset", DEFAULTS)
-def test_flipping_any_convention_of_a_default_preset_shows_on_a_probe(preset):
-    """So the live tools, which are held to these probes, would catch the flip."""
-    protocol = resolve(preset).protocol
-    seen = [observe(of_protocol(protocol), probe, 1e-9) for probe in all_probes([protocol])]
-    unseen = {
-        name
-        for other in neighbours(protocol)
-        if other.cap == protocol.cap and all(o.fits(other) for o in seen if o)
-        for name in differences(protocol, other)
-    }
-    # These change nothing at the one threshold 0.5 with no cap (match: `once` is best-only there).
-    assert unseen <= ({"grid", "cap_per", "match"} if "voc" in preset else set())

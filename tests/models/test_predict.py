@@ -246,7 +246,7 @@ def always(rows):
 
 
 def test_final_boxes_are_suppressed_only_on_request(squares):
-    network = always([[0, 32, 32, 64, 0.9, 0], [2, 32, 34, 64, 0.8, 0], [0] * 6])  # IoU 30/34
+    network = always([[32, 32, 64, 64, 0.9, 0], [34, 32, 66, 64, 0.8, 0], [0] * 6])  # IoU 30/34
     options = {"images": "images", "input_size": 128, "as_is": True}
     runs = [mapdiff.predict(network, "gt.json", nms=iou, **options) for iou in (None, 0.7)]
     assert [len(run.data.detections) for run in runs] == [20, 10]

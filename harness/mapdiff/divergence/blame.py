@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mapdiff.divergence.conventions import neighbours
 from mapdiff.divergence.evaluators import Evaluator
-from mapdiff.divergence.observation import Observation, observe
+from mapdiff.divergence.observation import Observation, needs_anchor, observe
 from mapdiff.divergence.probes import all_probes
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.protocols.signature import differences, spell
@@ -38,7 +38,8 @@ def responsible(a: Evaluator, b: Evaluator, scene: Scene, gap: Gap) -> list[Caus
         if not fitting:
             return []
         # One scene may fit several changes by chance. The probes say which is the real one.
-        seen = [o for probe in all_probes([start]) if len(probe) < 9 and (o := observe(b, probe))]
+        small = [probe for probe in all_probes([start], needs_anchor(b)) if len(probe) < 11]
+        seen = [observation for probe in small if (observation := observe(b, probe))]
         end = max(fitting, key=lambda other: sum(o.fits(other) for o in seen))
         if any(o.fits(start) and not o.fits(end) for o in seen):
             return []

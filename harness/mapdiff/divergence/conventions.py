@@ -1,6 +1,6 @@
 """Which of the declared conventions a scene can show, and the values to try for each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,16 +9,17 @@ from mapdiff.protocols.class_lists import CLASS_LISTS
 from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 from mapdiff.protocols.values import Cap
 
-_SHAPE_CONVENTIONS = [name for name, each in CONVENTIONS.items() if "box" not in each.geometries]
+_OF_SHAPES = [name for name, each in CONVENTIONS.items() if "box" not in each.geometries]
 
-# What AP on a scene of plain boxes says nothing about, and why. Every other convention has probes.
+# The conventions that an unknown evaluator's AP on plain boxes cannot show, each with the reason.
 UNSEEN = {
-    "Scenes have only boxes.": (*_SHAPE_CONVENTIONS, "geometry"),
-    "It goes by the names of your classes.": ("class_iou",),
-    "It needs a benchmark's attributes, such as occlusion.": ("subsets",),
-    "They act only on metrics other than AP.": ("extras", "headline", "fppi", "sizes"),
+    **dict.fromkeys([*_OF_SHAPES, "geometry"], "The scenes have only boxes."),
+    "class_iou": "The names of your classes are unknown.",
+    "subsets": "The scenes have no benchmark's attributes, such as occlusion.",
+    **dict.fromkeys(["extras", "headline", "fppi", "sizes"], "Plain AP does not depend on it."),
 }
-SEEN = tuple(name for name in CONVENTIONS if not any(name in names for names in UNSEEN.values()))
+# A test holds each of the others to having probes that tell all of its values apart.
+SEEN = tuple(name for name in CONVENTIONS if name not in UNSEEN)
 
 
 @cache
@@ -41,10 +42,9 @@ def neighbours(protocol: Protocol) -> Iterator[Protocol]:
         yield from (replace(protocol, **{name: value}) for value in others)
 
 
-def class_names_in(protocols: Iterable[Protocol]) -> tuple[str, ...]:
+def class_names_in(protocols: Sequence[Protocol]) -> tuple[str, ...]:
     """The classes that these protocols treat by name. Scenes need them to show those rules."""
-    names: list[str] = []
-    for protocol in protocols:
-        listed = CLASS_LISTS[protocol.class_list]
-        names += [*dict(protocol.class_iou), *listed.names[:1], *listed.neighbours, *listed.names]
+    lists = [CLASS_LISTS[protocol.class_list] for protocol in protocols]
+    names = [name for listed in lists for name in (*listed.names, *listed.neighbours)]
+    names += [name for protocol in protocols for name, _ in protocol.class_iou]
     return tuple(dict.fromkeys(names))

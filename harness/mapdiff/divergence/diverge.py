@@ -8,14 +8,17 @@ from typing import NamedTuple
 from mapdiff.analysis.evaluate import Metrics
 from mapdiff.data.messages import InputError
 from mapdiff.divergence.blame import responsible
+from mapdiff.divergence.conventions import UNSEEN, class_names_in
 from mapdiff.divergence.divergence import Divergence
-from mapdiff.divergence.evaluators import Evaluator, Side, evaluator
+from mapdiff.divergence.evaluators import Evaluator, Side, evaluator, for_scenes
+from mapdiff.divergence.observation import Observation, needs_anchor
 from mapdiff.divergence.probes import PERFECT, all_probes
 from mapdiff.divergence.scene import FEATURES, Feature, Gap, Scene
 from mapdiff.divergence.search import Stop, explore
 from mapdiff.divergence.shrink import shrink
 from mapdiff.metrics.names import metric_called
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.protocols.signature import differences
 from mapdiff.references.reference import ToolFailed
 
 SHRINKING_SECONDS = 4
@@ -24,7 +27,7 @@ SHRINKING_SECONDS = 4
 def metrics_on_perfect(side: Evaluator) -> Metrics:
     """Score one exactly detected object, to learn what an evaluator reports and to check its form."""
     try:
-        metrics = side(*PERFECT.to_coco())
+        metrics = side(*replace(PERFECT, class_names=side.class_names).to_coco())
     except ToolFailed as failure:
         raise InputError(
             "function", f"{side.name} fails on one object, detected exactly. {failure}"
@@ -53,6 +56,16 @@ def _metrics_to_compare(a: Evaluator, b: Evaluator, metric: str | None) -> list[
     return names
 
 
+def _not_compared(a: Evaluator, b: Evaluator) -> list[str]:
+    """The conventions on which the two may differ without any scene showing it."""
+    first, second = a.protocol or Protocol(), b.protocol or Protocol()
+    names = differences(first, second) if a.protocol and b.protocol else []
+    if first.subsets != "none" or second.subsets != "none":
+        names.append("subsets")
+    # Scenes take the names of the classes that a protocol mentions, and extras change no number.
+    return [name for name in UNSEEN if name in names and name not in ("class_iou", "extras")]
+
+
 class _Case(NamedTuple):
     scene: Scene
     gap: Gap
@@ -74,8 +87,16 @@ class _Comparer:
         """The widest disagreement, of size 0 if there is none. None if the scene cannot be used."""
         if not scene.has_counted_object:
             return None
+        # Protocols share one reading of the scene, and measure only what is compared.
+        shared = Observation(scene, dict.fromkeys(self.metrics))
+
+        def metrics_of(side: Evaluator) -> Metrics:
+            if side.is_black_box or side.protocol is None:
+                return side(*scene.to_coco())
+            return shared.under(side.protocol)
+
         try:
-            first, second = self.a(*scene.to_coco()), self.b(*scene.to_coco())
+            first, second = metrics_of(self.a), metrics_of(self.b)
         except ToolFailed as failure:
             self.failures.append(str(failure))
             if self.strict and scene.detections:
@@ -132,14 +153,15 @@ def diverge(
         >>> [cause.convention for cause in case.causes]
         ['match']
     """
-    with evaluator(a) as first, evaluator(b) as second:
+    with evaluator(a) as given_a, evaluator(b) as given_b:
+        first, second = for_scenes(given_a), for_scenes(given_b)
         comparer = _Comparer(
             first, second, _metrics_to_compare(first, second, metric), tolerance, strict
         )
         case = _search(comparer, maximise, scenes, seconds, seed, features)
         result = Divergence(first, second, comparer.compared, list(comparer.failures), seed)
         if case is None:
-            return result
+            return replace(result, not_compared=_not_compared(given_a, given_b))
         scene, gap = case
         comparer.metrics = [gap.metric]
         least = gap.size - 1e-12 if maximise else 0.0
@@ -147,7 +169,9 @@ def diverge(
         def holds(candidate: Scene) -> bool:
             return (other := comparer.gap(candidate)) is not None and other.size > least
 
-        scene = shrink(scene, holds, min(seconds, SHRINKING_SECONDS))
+        # Processor time where it can be used, so that a busy machine finds the same scene.
+        clock = time.monotonic if first.is_black_box or second.is_black_box else time.process_time
+        scene = shrink(scene, holds, min(seconds, SHRINKING_SECONDS), clock)
         gap = comparer.gap(scene) or gap
         if gap.a is None and gap.b is None:
             return replace(result, scene=scene, gap=gap, failures=comparer.failures[-1:])
@@ -165,10 +189,13 @@ def _search(
     """Try the probes first, since they are small and aimed, and then Hypothesis' scenes."""
     cases: list[_Case] = []
     deadline = time.monotonic() + seconds
+    protocols = [side.protocol or Protocol() for side in (comparer.a, comparer.b)]
+    class_names = class_names_in(protocols)
 
     def visit(scene: Scene) -> float | None:
         if time.monotonic() > deadline or comparer.compared >= count:
             raise Stop
+        scene = replace(scene, class_names=class_names)
         if (gap := comparer.gap(scene)) is None:
             return None
         comparer.compared += 1
@@ -178,9 +205,8 @@ def _search(
                 raise Stop
         return gap.size
 
-    protocols = [side.protocol or Protocol() for side in (comparer.a, comparer.b)]
     try:
-        for probe in all_probes(protocols):
+        for probe in all_probes(protocols, needs_anchor(comparer.a) or needs_anchor(comparer.b)):
             if probe.features <= set(features):
                 visit(probe)
         explore(visit, count, seconds, seed, features, climb=maximise)

@@ -44,6 +44,7 @@ class Divergence(Shown):
         scene: The smallest scene on which they disagree. None does not prove that there is none.
         gap: The metric, and both values on that scene.
         causes: The conventions that account for the gap. Empty if none does.
+        not_compared: If no scene was found, the conventions that this search could not show.
     """
 
     a: Evaluator
@@ -54,6 +55,7 @@ class Divergence(Shown):
     scene: Scene | None = None
     gap: Gap | None = None
     causes: list[Cause] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
 
     views = Views(
         document="divergences.divergence_document", plot="divergence_plot.plot_divergence"
@@ -63,7 +65,7 @@ class Divergence(Shown):
         summary = {"found": self.scene is not None, "scenes": self.scenes, "seed": self.seed}
         summary |= {"raised": len(self.failures)}
         if not self.scene or not self.gap:
-            return summary
+            return summary | {"not_compared": self.not_compared}
         dataset, results = self.scene.to_coco()
         return summary | {
             "metric": self.gap.metric,

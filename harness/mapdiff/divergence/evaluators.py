@@ -20,6 +20,8 @@ import numpy as np
 
 from mapdiff.analysis.evaluate import Metrics, evaluate
 from mapdiff.data.messages import InputError
+from mapdiff.data.shapes import PLURALS
+from mapdiff.divergence.conventions import class_names_in
 from mapdiff.io.to_coco import Json
 from mapdiff.loading import load
 from mapdiff.metrics.names import metric_called
@@ -50,6 +52,11 @@ class Evaluator:
     @property
     def protocol(self) -> Protocol | None:
         return self.named.protocol if self.named else None
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """The classes that its protocol treats by name. It may refuse a scene without them."""
+        return class_names_in([self.protocol] if self.protocol else [])
 
     def tolerance(self, value: float) -> float:
         """How far off its value may be. One that float32 holds exactly was probably computed in it."""
@@ -98,6 +105,19 @@ def of_protocol(spec: Spec) -> Evaluator:
         return evaluate(load(dataset, results, as_is=True), named).metrics
 
     return Evaluator(named.name, score, named, is_black_box=False)
+
+
+def for_scenes(side: Evaluator) -> Evaluator:
+    """The side without a benchmark's subsets, which need attributes that scenes lack."""
+    if side.named is None:
+        return side
+    rules = side.named.protocol
+    if rules.geometry not in ("any", "box"):
+        scored = PLURALS[rules.geometry]
+        raise InputError("geometry", f"{side.name} scores {scored}, and scenes have only boxes.")
+    if rules.subsets == "none":
+        return side
+    return of_protocol(side.named.with_override("subsets=none"))
 
 
 @contextlib.contextmanager

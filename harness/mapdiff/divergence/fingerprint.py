@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.messages import InputError
-from mapdiff.divergence.conventions import neighbours
+from mapdiff.divergence.conventions import SEEN, UNSEEN, neighbours, values_of
 from mapdiff.divergence.diverge import SHRINKING_SECONDS, metrics_on_perfect
 from mapdiff.divergence.divergence import Divergence
-from mapdiff.divergence.evaluators import Evaluator, Side, evaluator, of_protocol
+from mapdiff.divergence.evaluators import Evaluator, Side, evaluator, for_scenes, of_protocol
 from mapdiff.divergence.fit import (
     Observe,
+    alternatives,
     best_of,
     first_miss,
     fit_probes,
@@ -19,7 +20,13 @@ from mapdiff.divergence.fit import (
     measure_limits,
     misses,
 )
-from mapdiff.divergence.observation import Observation, is_plain_ap, observe, threshold_of
+from mapdiff.divergence.observation import (
+    Observation,
+    is_plain_ap,
+    needs_anchor,
+    observe,
+    threshold_of,
+)
 from mapdiff.divergence.scene import Gap, Scene
 from mapdiff.divergence.search import Stop, explore
 from mapdiff.divergence.shrink import shrink
@@ -51,6 +58,7 @@ class Fingerprint(Shown):
         scenes: The number of random scenes on which the protocol was confirmed.
         open: Conventions that it leaves to chance. Scenes that depend on them were left out.
         counterexample: The smallest scene that no protocol reproduces, if there is one.
+        also_fits: By convention, other values that give the same on its probes.
     """
 
     name: str
@@ -59,6 +67,7 @@ class Fingerprint(Shown):
     scenes: int
     open: list[str]
     counterexample: Divergence | None
+    also_fits: dict[str, list[str]]
 
     views = Views(
         document="divergences.fingerprint_document", table="divergences.fingerprint_table"
@@ -86,6 +95,8 @@ class Fingerprint(Shown):
             "differences": self.differences,
             "conventions": {name: spell(self.protocol, name) for name in CONVENTIONS},
             "open": self.open,
+            "also_fits": self.also_fits,
+            "not_probed": list(UNSEEN),
             "scenes": self.scenes,
             "counterexample": self.counterexample and self.counterexample.to_dict(),
         }
@@ -122,7 +133,10 @@ def fingerprint(
         >>> fingerprint("my_metrics:evaluate").differences  # doctest: +SKIP
         ['pixel=1']
     """
-    with evaluator(side) as black_box:
+    with evaluator(side) as given:
+        black_box = for_scenes(given)
+        if black_box.named and black_box.class_names:  # a preset stands in, with rules by name
+            black_box = of_protocol(black_box.named.with_override("class_iou=none,class_list=all"))
         seen: list[Observation] = []
 
         @cache
@@ -132,25 +146,30 @@ def fingerprint(
                 seen.append(observation)
             return observation
 
-        start = measure_limits(look, Protocol(iou=_thresholds_of(black_box)))
-        protocol = fit_probes(look, start)
+        start, anchor = Protocol(iou=_thresholds_of(black_box)), needs_anchor(black_box)
+        protocol = fit_probes(look, measure_limits(look, start, anchor), anchor)
         seen.sort(key=lambda observation: len(observation.scene))
-        protocol, nearest = _nearest_preset(improve(protocol, seen), seen)
-        protocol, confirmed = _confirm(look, protocol, seen, scenes, seconds, seed)
+        probed, nearest = _nearest_preset(improve(protocol, seen), seen)
+        protocol, confirmed = _confirm(look, probed, seen, scenes, seconds, seed)
         while any(not o.hinges_on(protocol) for o in misses(protocol, seen)):
             # Nothing fits, so settle for what misses least.
             if (closer := best_of(iter([protocol, *neighbours(protocol)]), seen)) == protocol:
                 break
             protocol = closer
-        protocol, nearest = _nearest_preset(protocol, seen)
+        if protocol != probed:
+            protocol, nearest = _nearest_preset(protocol, seen)
         missed = misses(protocol, seen)
         left_to_chance = {name for o in missed for name in sorted(o.hinges_on(protocol))[-1:]}
         defeating = [o for o in missed if not o.hinges_on(protocol)]
         if defeating:
             case = _counterexample(look, black_box, protocol, nearest, defeating)
-            return Fingerprint(black_box.name, protocol, nearest, confirmed, [], case)
+            return Fingerprint(black_box.name, protocol, nearest, confirmed, [], case, {})
+        also_fits = {
+            name: [spell(other, name) for other in others]
+            for name, others in alternatives(look, protocol, anchor).items()
+        }
         return Fingerprint(
-            black_box.name, protocol, nearest, confirmed, sorted(left_to_chance), None
+            black_box.name, protocol, nearest, confirmed, sorted(left_to_chance), None, also_fits
         )
 
 
@@ -205,24 +224,36 @@ def _nearest_preset(protocol: Protocol, seen: list[Observation]) -> tuple[Protoc
 
     @cache
     def allows(candidate: Protocol) -> bool:
-        return first_miss(candidate, kept) is None
+        return first_miss(replace(candidate, extras=()), kept) is None
 
     def toward(preset: Protocol, name: str, start: Protocol = protocol) -> Protocol:
         return replace(start, **{name: getattr(preset, name)})
 
-    def distance(named: Named) -> tuple[int, bool]:
-        if allows(named.protocol):
-            return -1, named.protocol.iou != protocol.iou
-        names = differences(protocol, named.protocol)
-        return sum(not allows(toward(named.protocol, name)) for name in names), False
+    def distance(named: Named) -> tuple[int, int]:
+        """The conventions in which it is shown to differ, then those that count against it."""
+        plain = _as_scenes_show(named.protocol)
+        unproven = len(differences(plain, named.protocol))
+        if allows(plain):
+            return -1, unproven + (plain.iou != protocol.iou)
+        names = [name for name in differences(protocol, plain) if name in SEEN]
+        return sum(not allows(toward(plain, name)) for name in names), unproven
 
     nearest = min(all_presets(), key=distance)
-    if allows(nearest.protocol):
-        return nearest.protocol, nearest
-    for name in differences(protocol, nearest.protocol):
-        if allows(candidate := toward(nearest.protocol, name, protocol)):
+    goal = _as_scenes_show(nearest.protocol)
+    if allows(goal):
+        return goal, nearest
+    for name in differences(protocol, goal):
+        if allows(candidate := toward(goal, name, protocol)):
             protocol = candidate
     return protocol, nearest
+
+
+def _as_scenes_show(preset: Protocol) -> Protocol:
+    """The preset without its rules for a benchmark's classes and subsets, and with AP first."""
+    plain = replace(preset, class_iou=(), subsets="none", headline="ap")
+    return (
+        plain if plain.class_list in values_of("class_list") else replace(plain, class_list="all")
+    )
 
 
 def _counterexample(

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from mapdiff.divergence.conventions import neighbours, values_of
+from mapdiff.divergence.conventions import SEEN, neighbours, values_of
 from mapdiff.divergence.observation import Observation
-from mapdiff.divergence.probes import buried, probes, scored
+from mapdiff.divergence.probes import LARGEST_CAP, anchored, buried, probes, scored
 from mapdiff.divergence.scene import Scene
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.signature import differences
@@ -15,8 +15,8 @@ from mapdiff.protocols.values import Cap
 
 Observe = Callable[[Scene], Observation | None]
 
-_LARGEST_CAP = 10_000
 _SCORE_STEPS = 100_000
+_MEASURED = ("min_score", "cap", "headline_cap")  # by `measure_limits`, since they take any number
 
 
 def _first_true(test: Callable[[int], bool], low: int, high: int, guesses: Sequence[int]) -> int:
@@ -28,47 +28,83 @@ def _first_true(test: Callable[[int], bool], low: int, high: int, guesses: Seque
     return high
 
 
-def measure_limits(observe: Observe, protocol: Protocol) -> Protocol:
+def measure_limits(observe: Observe, protocol: Protocol, anchor: bool) -> Protocol:
     """Measure the lowest score and the most detections that the black box keeps, by bisection."""
 
-    def has_true_positive(scene: Scene) -> bool:
-        seen = observe(scene)
-        return seen is None or any(seen.metrics.values())
+    def counted_by(scene: Scene) -> list[str]:
+        """The metrics that count the scene's last detection, which is a true positive."""
+        if not anchor:
+            seen = observe(scene)
+            return [name for name, value in seen.metrics.items() if value] if seen else names
+        scene = anchored(scene)
+        seen, without = observe(scene), observe(replace(scene, detections=scene.detections[:-1]))
+        if not seen or not without:
+            return names
+        return [name for name, value in seen.metrics.items() if value != without.metrics.get(name)]
 
-    if not has_true_positive(scored(1 / _SCORE_STEPS)):
+    def cap_of(name: str) -> int | None:
+        def is_lost(ahead: int) -> bool:
+            return name not in counted_by(buried(ahead - 1 if anchor else ahead))
+
+        high = next((count for count in (100, 300, 1000, LARGEST_CAP) if is_lost(count)), None)
+        return high and _first_true(is_lost, 0, high, [high])
+
+    perfect = observe(scored(1.0))
+    names = list(perfect.metrics) if perfect else []
+    if not names:
+        return protocol
+    if not counted_by(scored(1 / _SCORE_STEPS)):
         step = _first_true(
-            lambda step: has_true_positive(scored(step / _SCORE_STEPS)), 1, _SCORE_STEPS, []
+            lambda step: bool(counted_by(scored(step / _SCORE_STEPS))), 1, _SCORE_STEPS, []
         )
         floor = step / _SCORE_STEPS
         if step % 10 == 1:  # just past a round number: the test is "above", not "at least"
             floor = math.nextafter((step - 1) / _SCORE_STEPS, 1)
         protocol = replace(protocol, min_score=floor)
-
-    def is_lost(count: int) -> bool:
-        return not has_true_positive(buried(count))
-
-    if high := next((count for count in (100, 300, 1000, _LARGEST_CAP) if is_lost(count)), None):
-        protocol = replace(protocol, cap=Cap(_first_true(is_lost, 0, high, [high])))
-    return protocol
+    cap = cap_of(names[0])
+    if "AP" in names[1:] and (own := cap_of("AP")) != cap:
+        protocol = replace(protocol, headline_cap=own)
+    return replace(protocol, cap=Cap(cap) if cap else None)
 
 
 def _options(name: str, protocol: Protocol) -> list[object]:
     """List a convention's values, the present one first so that it stays if nothing speaks against it."""
     present = getattr(protocol, name)
-    others = values_of(name) if name not in ("cap", "min_score") else ()
+    others = () if name in _MEASURED else values_of(name)
     if name == "cap" and present:
         others = (Cap(present.limit), Cap(present.limit, grows=True))
     return list(dict.fromkeys([present, *others]))
 
 
-def fit_probes(observe: Observe, protocol: Protocol) -> Protocol:
+def _observed_groups(
+    observe: Observe, protocol: Protocol, anchor: bool
+) -> Iterator[tuple[tuple[str, ...], list[Observation]]]:
+    """Yield each group of conventions that AP can show, with what its probes gave."""
+    for names, scenes in probes([protocol], anchor).items():
+        if names[0] in SEEN:
+            yield names, [observation for scene in scenes if (observation := observe(scene))]
+
+
+def fit_probes(observe: Observe, protocol: Protocol, anchor: bool) -> Protocol:
     """Settle each group of conventions on its own probes, in turn."""
-    for names, scenes in probes([protocol]).items():
-        group = [observation for scene in scenes if (observation := observe(scene))]
+    for names, group in _observed_groups(observe, protocol, anchor):
         combinations = product(*(_options(name, protocol) for name in names))
         candidates = (replace(protocol, **dict(zip(names, c, strict=True))) for c in combinations)  # type: ignore[arg-type]
         protocol = best_of(candidates, group)
     return protocol
+
+
+def alternatives(observe: Observe, protocol: Protocol, anchor: bool) -> dict[str, list[Protocol]]:
+    """By convention, the protocols with another value of it that its probes cannot tell apart."""
+    fitting: dict[str, list[Protocol]] = {}
+    for names, group in _observed_groups(observe, protocol, anchor):
+        group = [observation for observation in group if observation.fits(protocol)]
+        for name in names:
+            for value in _options(name, protocol)[1:]:
+                other = replace(protocol, **{name: value})  # type: ignore[arg-type]
+                if first_miss(other, group) is None:
+                    fitting.setdefault(name, []).append(other)
+    return fitting
 
 
 def best_of(candidates: Iterator[Protocol], seen: list[Observation]) -> Protocol:

@@ -1,12 +1,13 @@
 """What a black box gave on a scene, and whether a protocol gives the same."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from mapdiff.analysis.evaluate import Metrics
 from mapdiff.divergence.evaluators import Evaluator
+from mapdiff.divergence.probes import scored
 from mapdiff.divergence.scene import Scene
 from mapdiff.evaluation import Evaluation
 from mapdiff.loading import load
@@ -40,7 +41,8 @@ class Observation:
 
     def fits(self, protocol: Protocol) -> bool:
         """Whether the protocol gives these metrics. One that it leaves undefined fits any value."""
-        ours = self.under(protocol)
+        # Most conventions have nothing to act on in a small scene, so many protocols are one.
+        ours = self.under(self.evaluation.facts.simplest(protocol))
         for name, theirs in self.metrics.items():
             if name not in ours:
                 return False
@@ -79,6 +81,12 @@ def threshold_of(metric: str) -> float | None:
 def is_plain_ap(name: str) -> bool:
     """Whether this is AP over objects of all sizes, averaged or at one threshold."""
     return name == "AP" or threshold_of(name) is not None
+
+
+def needs_anchor(side: Evaluator) -> bool:
+    """Whether its AP gives next to nothing for the first true positive. See `probes.anchored`."""
+    seen = observe(side, replace(scored(1.0), class_names=side.class_names))
+    return seen is not None and all((value or 0) < 0.05 for value in seen.metrics.values())
 
 
 def observe(black_box: Evaluator, scene: Scene, tolerance: float = 1e-6) -> Observation | None:

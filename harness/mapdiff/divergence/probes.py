@@ -1,9 +1,10 @@
 """Scenes that each depend on one convention, and on as few others as can be."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from mapdiff.divergence.conventions import class_names_in
 from mapdiff.divergence.scene import FAR, SIDE, SQUARE, Box, Detection, Object, Scene
 from mapdiff.protocols.protocol import Protocol
 
@@ -13,6 +14,8 @@ _EXACT = Detection(SQUARE)
 PERFECT = Scene((Object(SQUARE),), (_EXACT,))
 _BESIDE: Box = (100, 0, 20, 20)
 _REGION: Box = (100, 100, 100, 100)
+_CORNER: Box = (220, 220, 20, 20)  # no probe has a box here
+LARGEST_CAP = 10_000
 
 
 def scene(objects: Iterable[Object | Box], detections: Iterable[Detection | Box]) -> Scene:
@@ -40,7 +43,18 @@ def ranking(pattern: str) -> Scene:
     return scene(objects, detections)
 
 
+def anchored(probe: Scene) -> Scene:
+    """The probe with one more true positive, which ranks first.
+
+    KITTI's and CrowdHuman's AP give nothing for the first true positive. Without this one, they
+    would score most probes as 0 under every convention.
+    """
+    objects = (*probe.objects, Object(_CORNER))
+    return replace(probe, objects=objects, detections=(Detection(_CORNER, 1.0), *probe.detections))
+
+
 def scored(score: float) -> Scene:
+    """One true positive with this score."""
     return scene([SQUARE], [Detection(SQUARE, score)])
 
 
@@ -72,6 +86,8 @@ def _overlapping(threshold: float) -> Iterator[Scene]:
     ):
         yield scene([(0, 0, 100 - pixel, 20 - pixel)], [(0, 0, width - pixel + hair, 20 - pixel)])
     yield scene([(0, 0, 100 / 128, 1 / 4)], [(0, 0, width / 128, 1 / 4)])
+    # So small that an epsilon in the union outweighs a hair above the threshold.
+    yield scene([(0, 0, 100 / 128, 1 / 4)], [(0, 0, width / 128 + 2**-22, 1 / 4)])
     yield scene([(0, 0, 4, 4)], [(0, 0, 4 * threshold - 0.25, 4)])
 
 
@@ -85,7 +101,44 @@ def _curve_probes() -> list[Scene]:
     # Recalls on a grid value. A false positive after them shows the step even under a tail.
     for detected, objects in ((3, 10), (6, 10), (7, 20), (13, 20), (14, 20)):
         patterns += [("+" * detected + end).ljust(objects, "?") for end in ("", "-")]
-    return list(map(ranking, patterns))
+    patterns += ["+" * 5 + "-+", "+++++" + "?" * 36 + "-+"]  # enough to fill a fifth slot
+    # Two scores within one of 1,000 even cuts, and two that are a few cuts apart.
+    close = [
+        scene([SQUARE], [Detection(SQUARE, 0.99), Detection(FAR, score), Detection(FAR, 0.6)])
+        for score in (0.9899, 0.988)
+    ]
+    return [*map(ranking, patterns), *close]
+
+
+def _class_probes(names: int) -> list[Scene]:
+    """Scenes of two classes. The second is in turn each of the named ones, and one without a name."""
+    probes = [
+        scene([SQUARE, Object(_BESIDE, 1, 2)], [Detection(SQUARE, 0.99, 1, 2)]),
+        # The first class is on two images and has three objects, so each mean has its own value.
+        scene(
+            [SQUARE, _BESIDE, Object(SQUARE, 2), Object(SQUARE, 3, 2)],
+            [SQUARE, _BESIDE, Detection(SQUARE, 0.9, 2)],
+        ),
+    ]
+    for label in range(2, max(names + 2, 3)):
+        other = Object(_BESIDE, 1, label)
+        probes += [scene([SQUARE, other], [SQUARE]), scene([SQUARE, other], [_BESIDE, SQUARE])]
+    return probes
+
+
+def _cap_probes(cap: int) -> list[Scene]:
+    """Scenes with one detection more than the cap, or just as many."""
+    lost = buried(cap)
+    *false_positives, true_positive = lost.detections
+    elsewhere = [detection._replace(image=2) for detection in false_positives]
+    probes = [
+        lost,
+        buried(cap, 2),
+        buried(cap - 1),
+        replace(lost, detections=(true_positive, *false_positives)),
+        scene([SQUARE, Object(SQUARE, 2)], [*elsewhere, true_positive]),
+    ]
+    return [*probes, _crowded(cap + 1 + cap // 50)] if cap < 2000 else probes
 
 
 def _overlap_probes(thresholds: set[float]) -> list[Scene]:
@@ -124,6 +177,9 @@ def _matching_probes(lowest: float) -> list[Scene]:
         scene(slid(0), slid(0, 0)),
         scene(slid(0, 2 * step), slid(step, 0)),
         scene(slid(0, 2 * step), slid(step, 2 * step)),
+        # The first object fits the second detection best, and the first fits only that object.
+        scene(slid(0, 2 * step), slid(-step // 2, step - 1)),
+        scene(slid(0, step + 4), [*slid(-step), FAR, *slid(4)]),
         *(scene(slid(0, 2 * step), [*slid(step), FAR, *slid(x)]) for x in (0, 2 * step)),
     ]
 
@@ -139,36 +195,70 @@ def _flag_probes(flag: str) -> list[Scene]:
         scene([SQUARE, flagged(_REGION)], [inside, SQUARE]),
         scene([SQUARE, flagged(_REGION)], [_REGION, SQUARE]),
         scene([SQUARE, flagged(_REGION)], [_REGION, _REGION, SQUARE]),
+        scene([SQUARE, inside, flagged(_REGION)], [SQUARE, FAR, inside]),
+        scene([SQUARE, flagged(_REGION)._replace(label=2)], [inside, SQUARE]),
         scene([far, flagged(near)], [near]),
         scene([flagged(slid(0)[0]), slid(8)[0]], slid(4)),
         scene([slid(8)[0], flagged(slid(0)[0])], slid(4)),
     ]
 
 
-def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
+def _class_threshold_probes(protocols: Sequence[Protocol], names: tuple[str, ...]) -> list[Scene]:
+    """For each class with a threshold of its own, an IoU just under it and one just above."""
+    return [
+        scene(
+            [Object((0, 0, 100, 20), 1, names.index(name) + 1)],
+            [Detection((0, 0, round(100 * threshold) + step, 20), 0.99, 1, names.index(name) + 1)],
+        )
+        for protocol in protocols
+        for name, threshold in protocol.class_iou
+        for step in (-2, 2)
+    ]
+
+
+def _size_probes(protocols: Sequence[Protocol]) -> list[Scene]:
+    """If the protocols' size ranges differ: a missed object on either side of each border."""
+    if len({protocol.sizes for protocol in protocols}) == 1:
+        return []
+    borders = sorted({side for protocol in protocols for side in protocol.sizes})
+    # One object is found in each range, so that every range has a value.
+    sides = [borders[0] / 2, *(sum(each.sizes) / 2 for each in protocols), borders[-1] * 2]
+    found: list[Box] = [(0, 0, side, side) for side in dict.fromkeys(sides)]
+    return [
+        scene([*found, Object((0, 0, side + step, side + step), 2)], found)
+        for side in borders
+        for step in (-0.5, 0.5)
+    ]
+
+
+def probes(protocols: Sequence[Protocol] = (Protocol(),), anchor: bool = False) -> Probes:
     """Return the groups of probes, in an order in which each depends only on those before it.
 
-    Thresholds, score floors and caps are probed at the values that the protocols have.
+    Thresholds, score floors and caps are probed at the values that the protocols have. With
+    `anchor`, every probe is `anchored`, but for those of the curve, whose recalls it would move.
     """
-    protocols = list(protocols)
-    thresholds = {threshold for protocol in protocols for threshold in protocol.iou}
+    names = class_names_in(protocols)
+    first_class = Scene(class_names=names).class_name(1)
+    thresholds = {dict(p.class_iou).get(first_class, each) for p in protocols for each in p.iou}
     floors = {p.min_score for p in protocols if p.min_score is not None}
-    caps = sorted({protocol.cap.limit for protocol in protocols if protocol.cap})
-    caps = [cap for cap in caps if cap <= 10_000]
+    caps = {protocol.cap.limit for protocol in protocols if protocol.cap}
+    caps |= {protocol.headline_cap for protocol in protocols if protocol.headline_cap}
     tied = [Detection(FAR, 0.99), Detection(SQUARE, 0.99)]
     later = Detection(SQUARE, 0.99, 2)
     two_images = [Object(SQUARE), Object(SQUARE, 2)]
     other_class = [Object(SQUARE), Object(SQUARE, 2, 2)]
     backwards: Box = (120, 0, -20, 20)
-    return {
-        ("backend", "tail"): _curve_probes(),
+    groups: Probes = {
+        ("any_class", "class_list", "class_mean"): _class_probes(len(names)),
         ("min_score",): [
             scored(score) for floor in floors for score in (floor, round(floor - 1e-4, 9))
         ],
-        ("cap", "cap_per"): [
-            probe for cap in caps for probe in (buried(cap), buried(cap, 2), buried(cap - 1))
-        ]
-        + [_crowded(cap + 1 + cap // 50) for cap in caps if cap < 2000],
+        ("cap", "cap_per", "headline_cap"): [
+            probe
+            for cap in sorted(caps)
+            if cap <= LARGEST_CAP
+            for probe in _cap_probes(cap) + (_cap_probes(cap - 1) if anchor else [])
+        ],
         ("empty_classes",): [replace(PERFECT, unused_classes=1)],
         ("rounding",): [
             scene([SQUARE], [Detection(FAR, 0.9901), Detection(SQUARE, 0.9904)]),
@@ -185,7 +275,11 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
             replace(scene(other_class, [Detection(FAR, 0.999, 2), _EXACT]), federated=True),
             replace(scene([SQUARE], [FAR, SQUARE]), federated=True, partial=True),
         ],
-        ("clip",): [scene([(SIDE - 20, 0, 20, 20)], [(SIDE - 20, 0, 200, 20)])],
+        ("clip",): [
+            scene([(SIDE - 20, 0, 20, 20)], [(SIDE - 20, 0, 200, 20)]),
+            scene([(SIDE - 20, 0, 200, 20)], [(SIDE - 20, 0, 20, 20)]),
+            *(scene([(SIDE - side, 0, side, 20)], [(SIDE + 20, 0, 20, 20)]) for side in (1, 2)),
+        ],
         ("duplicates",): [
             scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [_EXACT]),
             scene([Object(SQUARE), Object(SQUARE, 2), Object(SQUARE, 2)], [_EXACT, later]),
@@ -217,10 +311,25 @@ def probes(protocols: Iterable[Protocol] = (Protocol(),)) -> Probes:
             scene(two_images, [later, tied[0]]),
             scene(two_images, [tied[0], later]),
         ],
+        ("class_iou",): _class_threshold_probes(protocols, names),
+        ("sizes",): _size_probes(protocols),
+        ("fppi",): [ranking("+-+"), ranking("-+")],
+    }
+    if anchor:
+        groups = {key: list(map(anchored, group)) for key, group in groups.items()}
+    groups = {("backend", "tail"): _curve_probes(), **groups}
+    return {
+        key: [replace(probe, class_names=names) for probe in group] for key, group in groups.items()
     }
 
 
-def all_probes(protocols: Iterable[Protocol] = (Protocol(),)) -> list[Scene]:
-    """List every probe, small before large, and plain before those that turn on a last bit."""
-    scenes = dict.fromkeys(probe for group in probes(protocols).values() for probe in group)
+def all_probes(protocols: Sequence[Protocol] = (Protocol(),), anchor: bool = False) -> list[Scene]:
+    """List every probe, small before large, and plain before those that turn on a last bit.
+
+    With `anchor`, each is there both as it is and `anchored`.
+    """
+    groups = list(probes(protocols).values())
+    if anchor:
+        groups += probes(protocols, anchor=True).values()
+    scenes = dict.fromkeys(probe for group in groups for probe in group)
     return sorted(scenes, key=lambda probe: (len(probe) > 5, not probe.is_exact, len(probe)))

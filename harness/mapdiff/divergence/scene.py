@@ -64,6 +64,7 @@ class Scene:
     unused_classes: int = 0
     federated: bool = False  # an image is verified only for the classes of its objects
     partial: bool = False  # no image is exhaustively annotated
+    class_names: tuple[str, ...] = ()  # always declared; further ones are named like c3
 
     def __len__(self) -> int:
         return len(self.objects) + len(self.detections)
@@ -98,15 +99,20 @@ class Scene:
         }
         return {feature for feature in has if has[feature]}
 
+    def class_name(self, label: int) -> str:
+        return self.class_names[label - 1] if label <= len(self.class_names) else f"c{label}"
+
     def to_coco(self) -> tuple[Json, list[Json]]:
         """A COCO data set and a list of results."""
         rows: list[Object | Detection] = [*self.objects, *self.detections]
-        classes = max((row.label for row in rows), default=1) + self.unused_classes
+        classes = max(1, len(self.class_names), *(row.label for row in rows)) + self.unused_classes
         images = max((row.image for row in rows), default=1)
         dataset = {
             "info": {},
             "images": [self._image_record(image) for image in range(1, images + 1)],
-            "categories": [{"id": label, "name": f"c{label}"} for label in range(1, classes + 1)],
+            "categories": [
+                {"id": label, "name": self.class_name(label)} for label in range(1, classes + 1)
+            ],
             "annotations": [_annotation(item, place) for place, item in enumerate(self.objects, 1)],
         }
         results = [

@@ -14,13 +14,18 @@ from mapdiff.divergence.scene import Detection, Object, Scene, moved
 _MOST_TIDIED = 24  # boxes; in a larger scene they are too many to read one by one anyway
 
 
-def shrink(scene: Scene, holds: Callable[[Scene], bool], seconds: float) -> Scene:
+def shrink(
+    scene: Scene,
+    holds: Callable[[Scene], bool],
+    seconds: float,
+    clock: Callable[[], float] = time.monotonic,
+) -> Scene:
     """Take simpler scenes for as long as `holds` is true of one and there is time."""
-    deadline = time.monotonic() + seconds
+    deadline = clock() + seconds
     tried = {scene}
     while True:
         for candidate in _simpler(scene):
-            if time.monotonic() > deadline:
+            if clock() > deadline:
                 return scene
             if candidate not in tried:
                 tried.add(candidate)

@@ -57,7 +57,7 @@ def _on_threshold(draw: st.DrawFn) -> Motif:
 @st.composite
 def _neighbours(draw: st.DrawFn) -> Motif:
     """Boxes slid along a line, so that detections compete, have second choices and tie in IoU."""
-    slid = st.integers(0, 6).map(lambda step: (4 * step, 0, 40, 20))
+    slid: st.SearchStrategy[Box] = st.integers(0, 6).map(lambda step: (4 * step, 0, 40, 20))
     some = st.lists(slid, min_size=1, max_size=3)
     return draw(some), draw(some)
 

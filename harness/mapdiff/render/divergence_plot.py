@@ -13,6 +13,8 @@ from mapdiff.divergence.scene import SIDE, Detection, Object, Scene
 from mapdiff.evaluation import Evaluation
 from mapdiff.loading import load
 from mapdiff.metrics.backends import find_backend
+from mapdiff.metrics.curves import Curves
+from mapdiff.protocols.protocol import Protocol
 from mapdiff.render.curve_plots import draw_area
 from mapdiff.render.figures import BLUE, GREEN, ORANGE, RED, Plot, as_text, new_plot
 from mapdiff.render.scenes import remarks
@@ -77,12 +79,18 @@ def _draw_boxes(axes: Axes, scene: Scene, image: int) -> None:
 
 
 def _caption(stack: list[Object | Detection], with_class: bool) -> str:
-    words = [
-        f"{row.score:.5g}" if isinstance(row, Detection) else remarks(row) or "object"
-        for row in stack
-    ]
-    text = ", ".join(words) if len(stack) < 4 else f"{len(stack)}×"
-    return f"{text} (class {stack[0].label})" if with_class else text
+    if len(stack) >= 4:
+        return f"{len(stack)}×"
+    words = []
+    for row in stack:
+        word = f"{row.score:.5g}" if isinstance(row, Detection) else remarks(row) or "object"
+        words.append(f"{word} (class {row.label})" if with_class else word)
+    return ", ".join(words)
+
+
+def _curves(evaluation: Evaluation, protocol: Protocol) -> Curves:
+    curves = evaluation.curves(protocol)
+    return curves.with_tp_first if protocol.score_tie == "tp-first" else curves
 
 
 def _draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None:
@@ -95,7 +103,7 @@ def _draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None
     thresholds = sorted(set.intersection(*(set(p.iou) for p in known))) if known else []
     thresholds = [t for t in thresholds if threshold_of(case.gap.metric) in (None, t)]
     places = [(threshold, label) for threshold in thresholds for label in range(classes)]
-    curves = {p: evaluation.curves(p) for p in known}
+    curves = {p: _curves(evaluation, p) for p in known}
     index = {p: [p.iou.index(t) * classes + label for t, label in places] for p in known}
     ap = [find_backend(p.backend)(curves[p], p.tail)[index[p]] for p in known]
     has_objects = np.any([curves[p].objects[index[p]] > 0 for p in known], axis=0)
@@ -109,7 +117,7 @@ def _draw_curves(axes: Axes, case: "Divergence", names: tuple[str, str]) -> None
         if protocol and place is not None:
             curve = curves[protocol].in_full(index[protocol][place])
             draw_area(axes, curve, protocol, colour, label, dashed=colour == ORANGE)
-            if curve.objects:
+            if curve.objects and len(curve.hit):
                 axes.plot(
                     curve.recall,
                     curve.precision,

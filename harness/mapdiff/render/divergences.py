@@ -1,9 +1,10 @@
 """Divergences and fingerprints as text."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from mapdiff.data.messages import counted
-from mapdiff.divergence.conventions import SEEN
+from mapdiff.divergence.conventions import SEEN, UNSEEN
 from mapdiff.divergence.divergence import Divergence
 from mapdiff.divergence.fingerprint import OPEN, Fingerprint
 from mapdiff.protocols.protocol import CONVENTIONS
@@ -20,7 +21,8 @@ def divergence_document(divergence: Divergence) -> Document:
             Text(f"Left out: {counted(count, 'scene')}. {failure}")
             for failure, count in Counter(divergence.failures).most_common(3)
         ]
-        return [Text(f"Differences between {sides}: none found in {searched}."), *left_out]
+        verdict = Text(f"Differences between {sides}: none found in {searched}.")
+        return [verdict, *left_out, _unseen("Not compared", divergence.not_compared)]
     if divergence.gap and divergence.gap.a is None and divergence.gap.b is None:
         failure = Text(f"There is no answer on this scene. {divergence.failures[-1]}")
         return [failure, *scene_table(divergence.scene)]
@@ -31,6 +33,14 @@ def divergence_document(divergence: Divergence) -> Document:
     if not causes:
         causes = [("", "No single convention accounts for this. It may be a bug.")]
     return [*_disagreement(divergence), Items("Responsible", causes)]
+
+
+def _unseen(title: str, names: Iterable[str]) -> Items:
+    """Conventions that scenes cannot show, listed after the reason that they share."""
+    by_reason: dict[str, list[str]] = {}
+    for name in names:
+        by_reason.setdefault(UNSEEN[name], []).append(name)
+    return Items(title, [(", ".join(own), reason) for reason, own in by_reason.items()])
 
 
 def _disagreement(divergence: Divergence) -> Document:
@@ -77,6 +87,10 @@ def fingerprint_document(fingerprint: Fingerprint) -> Document:
             [("exact" if fingerprint.exact else "nearest", fingerprint.signature)],
             literal=True,
         ),
+        Items(
+            "Fits as well", [(name, ", ".join(own)) for name, own in fingerprint.also_fits.items()]
+        ),
+        _unseen("Not probed", UNSEEN),
         Items("Not reproduced", [(name, OPEN[name]) for name in fingerprint.open]),
         *(_disagreement(fingerprint.counterexample) if fingerprint.counterexample else []),
     ]

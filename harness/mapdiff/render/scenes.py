@@ -26,6 +26,9 @@ def scene_table(scene: Scene) -> Document:
     detections = [_row_of_detections(list(same)) for _, same in same_place]
     columns = ["box", "image", "class", "x y width height", "note"]
     document: Document = [Table(columns, _shortened(objects) + _shortened(detections))]
+    if scene.class_names:
+        names = ", ".join(f"{label} is {name}" for label, name in enumerate(scene.class_names, 1))
+        document.append(Text(f"Class {names}."))
     if scene.unused_classes:
         document.append(Text("One more class is declared, and used nowhere."))
     if scene.federated:

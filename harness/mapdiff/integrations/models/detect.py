@@ -54,7 +54,7 @@ class Run(NamedTuple):
 
 class _Source(NamedTuple):
     outputs: Iterator[Output]
-    count: int
+    images: int
     declared: Declared
     input_size: Size | None  # None for saved heads, unless the user gave it
     is_size_assumed: bool = False
@@ -87,7 +87,7 @@ def detect(
     options.refuse_unused(decoder.layout, has_nms=thresholds[0] is not None)
 
     kept: dict[float | None, dict[int, Candidates]] = {iou: {} for iou in thresholds}
-    for output in track(chain([first], source.outputs), "Predicting", source.count):
+    for output in track(chain([first], source.outputs), "Predicting", source.images):
         with watch.timing("decode"):
             image = truth.images[output.image]
             candidates = decoder.candidates(output, image)

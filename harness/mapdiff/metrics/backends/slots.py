@@ -13,14 +13,15 @@ _SLOTS = 41
 
 
 def r40(curve: Curve) -> float:
-    return float(_slots(curve)[1:].mean())
+    return float(slots_of(curve)[1:].mean())
 
 
 def r11(curve: Curve) -> float:
-    return float(_slots(curve)[::4].mean())
+    return float(slots_of(curve)[::4].mean())
 
 
-def _slots(curve: Curve) -> Floats:
+def slots_of(curve: Curve) -> Floats:
+    """The precision in each of the 41 slots."""
     candidates = curve.score[curve.hit] if curve.cuts is None else curve.cuts
     kept = np.searchsorted(-curve.score, -_cuts(candidates, curve.objects), "right")
     slots = np.zeros(_SLOTS)

@@ -196,7 +196,9 @@ def test_pycocotools_is_called_as_mmdetection_calls_it(real_data, write, monkeyp
     monkeypatch.setattr(verify, "ALWAYS", ["pycocotools"])
     masks = json.loads((real_data / "yolact100/masks_base.json").read_text())
     write({"dt.json": [{**mask, "bbox": [0, 0, 200, 200]} for mask in masks]})  # all large
-    data = mapdiff.load(real_data / "yolact100/masks_gt.json", "dt.json", geometry="mask", as_is=True)
+    data = mapdiff.load(
+        real_data / "yolact100/masks_gt.json", "dt.json", geometry="mask", as_is=True
+    )
     verification = mapdiff.compare(data, ["mmdet", "boundary"], verify=True).verification
     plain, as_mmdet = verification.checks
     assert (plain.status, as_mmdet.status) == ("agrees", "agrees")

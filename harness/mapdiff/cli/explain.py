@@ -1,6 +1,6 @@
-"""`mapdiff explain` and `mapdiff identify`."""
+"""`mapdiff explain`."""
 
-import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -8,10 +8,14 @@ import click
 import mapdiff
 from mapdiff.cli.input_options import input_options
 from mapdiff.cli.options import (
+    emit,
     format_options,
+    load_for,
+    percent_option,
     plot_option,
-    present,
     resolved,
+    slice_options,
+    threshold_option,
 )
 
 
@@ -20,7 +24,12 @@ from mapdiff.cli.options import (
 @click.argument("dt")
 @click.option("--from", "start", required=True, metavar="P", help="One protocol.")
 @click.option("--to", "end", required=True, metavar="P", help="The other.")
-@click.option("--metric", help="Such as AP50 or APs. By default each protocol's headline.")
+@click.option(
+    "--metric", help="Such as AP50, APs, MR or R@0.25. By default each protocol's headline."
+)
+@threshold_option
+@slice_options
+@percent_option
 @plot_option
 @format_options()
 @input_options
@@ -30,44 +39,21 @@ def explain(
     start: str,
     end: str,
     metric: str | None,
+    threshold: float | None,
+    by: str | None,
+    image_attributes: str | None,
+    percent: bool,
     plot: str | None,
     form: str | None,
     **reading: Any,
 ) -> None:
     """Split the gap between two protocols' values on GT and DT into causes that add up to it."""
-    sides = resolved([start, end])
-    data = mapdiff.load(gt, dt, **reading)
-    present(mapdiff.explain(data, sides[0], sides[1], metric), form, plot, data.reading)
-
-
-@click.command(short_help="Find the protocols that give a published figure.")
-@click.argument("gt")
-@click.argument("dt")
-@click.option(
-    "--claim",
-    "claims",
-    required=True,
-    multiple=True,
-    metavar="M=VALUE",
-    help="A figure as printed: AP50=0.946, AP=64.4%, or mAP=0.54 if it does not say which.",
-)
-@click.option(
-    "--margin", type=click.FloatRange(0, 1), help="How far saving may have moved a YOLO figure."
-)
-@plot_option
-@format_options()
-@input_options
-def identify(
-    gt: str,
-    dt: str,
-    claims: tuple[str, ...],
-    margin: float | None,
-    plot: str | None,
-    form: str | None,
-    **reading: Any,
-) -> None:
-    """Find the protocols under which GT and DT give the claimed figures. Exit 1 if there is none."""
-    data = mapdiff.load(gt, dt, **reading)
-    found = mapdiff.identify(data, claims, margin)
-    present(found, form, plot, data.reading)
-    sys.exit(not found.matches)
+    first, second = resolved([start, end])
+    data = load_for([first, second], gt, dt, reading)
+    explanation = mapdiff.explain(
+        data, first, second, metric, threshold=threshold, by=by, image_attributes=image_attributes
+    )
+    if plot:
+        explanation.plot().save(plot)
+    document = partial(explanation.document, percent=percent)
+    emit(form, document, explanation.to_dict, data.reading, percent)

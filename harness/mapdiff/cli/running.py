@@ -25,7 +25,7 @@ _COMMANDS = {
     "doctor": "doctor",
     "explain": "explain",
     "fingerprint": "diverge",
-    "identify": "explain",
+    "identify": "identify",
     "install": "install",
     "matches": "matches",
     "predict": "predict",

@@ -109,8 +109,10 @@ LEADERBOARDS = (
     _recorded("citypersons", "CityPersons' miss rates", _CITYPERSONS),
     _recorded("kaist", "KAIST multispectral's miss rates", _KAIST),
     _recorded("crowdhuman", "Megvii's CrowdHuman toolkit", _CROWDHUMAN),
-    _recorded("dota", "DOTA's devkit, task 1", _DOTA),
-    _recorded("mmrotate", "mmrotate 0.3's DOTA evaluation", _MMROTATE, float32=True),
+    _recorded("dota", "DOTA's devkit, task 1", _DOTA, open_ties=True),
+    _recorded(
+        "mmrotate", "mmrotate 0.3's DOTA evaluation", _MMROTATE, float32=True, open_ties=True
+    ),
     _recorded("bdd100k", "The BDD100K toolkit", COCO),
     Tool(
         "lvis-fixed",
@@ -146,6 +148,12 @@ LEADERBOARDS = (
         replace(_PADDLE, backend="raw"),
         file_order="matching",
     ),
-    _recorded("supergradients", "SuperGradients' DetectionMetrics", _SUPERGRADIENTS, float32=True),
+    _recorded(
+        "supergradients",
+        "SuperGradients' DetectionMetrics",
+        _SUPERGRADIENTS,
+        float32=True,
+        open_ties=True,
+    ),
     _recorded("fiftyone", "FiftyOne's COCO evaluation", _FIFTYONE),
 )

@@ -128,6 +128,7 @@ GENERAL_TOOLS = (
         "live",
         newest="8.4.190",
         saves_unstretched_from="8.4.124",
+        open_ties=True,
         scores_before_saving=True,
         shapes=ULTRALYTICS_SHAPES,
     ),
@@ -137,6 +138,7 @@ GENERAL_TOOLS = (
         "The PASCAL VOC devkit",
         "",
         VOC12,
+        open_ties=True,  # in its Python ports
         shapes={"rotated": {"pixel": "0", "passes": "gt"}},
     ),
     Tool(
@@ -183,26 +185,55 @@ GENERAL_TOOLS = (
         "source",
         shapes={"mask": {}},
     ),
-    Tool("yolov5", "YOLOv5's val.py", YOLOV5, "recorded", newest="7.0", scores_before_saving=True),
-    Tool("yolov7", "YOLOv7's test.py", {"": YOLOV7}, "recorded", scores_before_saving=True),
-    *_eleven_and_all(("chainercv-voc07", "chainercv-voc12"), "ChainerCV", "0.13.1", CHAINERCV),
+    Tool(
+        "yolov5",
+        "YOLOv5's val.py",
+        YOLOV5,
+        "recorded",
+        newest="7.0",
+        open_ties=True,
+        scores_before_saving=True,
+    ),
+    Tool(
+        "yolov7",
+        "YOLOv7's test.py",
+        {"": YOLOV7},
+        "recorded",
+        open_ties=True,
+        scores_before_saving=True,
+    ),
     *_eleven_and_all(
-        ("detectron2-voc07", "detectron2-voc12"), "Detectron2's VOC", "", DETECTRON2_VOC
+        ("chainercv-voc07", "chainercv-voc12"), "ChainerCV", "0.13.1", CHAINERCV, open_ties=True
+    ),
+    *_eleven_and_all(
+        ("detectron2-voc07", "detectron2-voc12"),
+        "Detectron2's VOC",
+        "",
+        DETECTRON2_VOC,
+        open_ties=True,
     ),
     *_eleven_and_all(
         ("mmdet-11points", "mmdet-area"),
         "MMDetection's VOCMetric",
         "3.3.0",
         MMDET_VOC,
+        open_ties=True,
         float32=True,
     ),
     Tool("cartucho", "Cartucho/mAP", {"": VOC12}, "recorded"),
     *_eleven_and_all(
         ("padilla-11points", "padilla-allpoints"), "Object-Detection-Metrics", "", PADILLA
     ),
-    Tool("keras-yolo3", "experiencor/keras-yolo3", {"": KERAS_YOLO3}, "recorded"),
-    Tool("darknet", "AlexeyAB/darknet's detector map", {"": DARKNET}, "recorded", float32=True),
-    Tool("openimages", "The Open Images challenge", {"": OPENIMAGES}, "recorded"),
+    Tool("keras-yolo3", "experiencor/keras-yolo3", {"": KERAS_YOLO3}, "recorded", open_ties=True),
+    Tool(
+        "darknet",
+        "AlexeyAB/darknet's detector map",
+        {"": DARKNET},
+        "recorded",
+        open_ties=True,
+        float32=True,
+    ),
+    Tool("openimages", "The Open Images challenge", {"": OPENIMAGES}, "recorded", open_ties=True),
     Tool(
         "sklearn",
         "average_precision_score on the flags of a plain matcher",

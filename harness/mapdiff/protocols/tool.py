@@ -18,6 +18,7 @@ class Tool:
         checked: Whether the preset is held to the live tool, to values that it gave, or to its source.
         newest: The newest release known, where that is later than the last change of rules.
         float32: Its result is only as exact as a float32.
+        open_ties: It sorts scores unstably, so equal ones may be ranked in any order.
         scores_before_saving: Its saved detections give its own figure only roughly.
         saves_unstretched_from: The release that mended how it scales boxes back when saving.
         file_order: What it does in the order of an image's detections, trusting them to be sorted
@@ -31,6 +32,7 @@ class Tool:
     checked: Literal["live", "recorded", "source"]
     newest: str = ""
     float32: bool = False
+    open_ties: bool = False
     scores_before_saving: bool = False
     saves_unstretched_from: str = ""
     file_order: Literal["", "matching", "cuts", "cap"] = ""

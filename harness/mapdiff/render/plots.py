@@ -12,7 +12,6 @@ from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
 if TYPE_CHECKING:
     from mapdiff.analysis.compare import Comparison
     from mapdiff.analysis.evaluate import Result
-    from mapdiff.analysis.identify.identify import Identification
     from mapdiff.analysis.rank.leaderboard import Leaderboard
     from mapdiff.analysis.sweep import Sweep
 
@@ -76,25 +75,6 @@ def plot_classes(result: "Result") -> Plot:
     title += f": the weakest {len(shown)} of {len(scored):,} classes" * (len(shown) < len(scored))
     bars(axes, [value for value, _ in shown], [colour_of(result.protocol)], title)
     axes.set_yticks(range(len(shown)), [as_text(name) for _, name in shown])
-    return figure
-
-
-def plot_identification(found: "Identification") -> Plot:
-    figure, panels = new_plot(4.2 * len(found.claims) + 1, 2.6, len(found.claims))
-    for index, (axes, claim) in enumerate(zip(panels, found.claims, strict=True)):
-        rows = [min(candidate.settings, 1) for candidate in found.candidates]
-        axes.plot([c.values[index] for c in found.candidates], rows, "|", color=GREY, markersize=16)
-        axes.axvline(claim.value, color="black", linewidth=1, label="claimed")
-        for match in (found.matches or found.nearest)[:1]:
-            row, colour = min(match.protocol.count(","), 1), colour_of(match.protocol)
-            axes.plot(match.values[index], row, "o", color=colour, label=as_text(match.protocol))
-        reach = max(0.04, 1.5 * (found.matches or found.nearest)[0].distance)
-        axes.set_xlim(claim.value - reach, claim.value + reach)
-        axes.set(xlabel=claim.metric, ylim=(1.6, -0.6), yticks=[])
-    panels[0].set_yticks([0, 1], ["presets", "with settings"])
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
-    )
     return figure
 
 

@@ -1,115 +1,155 @@
-"""The protocols that a published figure may have come from: presets, then common settings."""
+"""The rules that a published figure may have come from: presets, and presets with one change."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from mapdiff.analysis.identify.claims import ANY_HEADLINE, Claim
-from mapdiff.data.arrays import Floats
-from mapdiff.evaluation import Evaluation
-from mapdiff.progress import track
-from mapdiff.protocols import Named, all_presets
+from mapdiff.analysis.identify.claims import Claim
+from mapdiff.analysis.identify.scopes import Scope
+from mapdiff.analysis.named_metrics import ANY_HEADLINE, metric_under
+from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import InputError
+from mapdiff.metrics.catalogue import metrics_of
+from mapdiff.metrics.metric import Metric
+from mapdiff.metrics.names import MetricName, read_name
+from mapdiff.protocols import Named, all_presets, resolve
 from mapdiff.protocols.presets import DEFAULTS
-from mapdiff.protocols.protocol import Protocol
-from mapdiff.transitional import (
-    by_class,
-    extras_for,
-    headline,
-    mean_over_classes,
-    reporting,
-    reports,
-    threshold_of,
-)
+from mapdiff.protocols.protocol import CONVENTIONS
+from mapdiff.protocols.signature import spell
+from mapdiff.protocols.subsets import EVERYTHING, SUBSET_LISTS
 
 FLOORS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7)
-CAPS = ("100", "300", "1000", "none", "10", "1")
-THRESHOLDS = (0.25, 0.3, 0.4, 0.45, 0.6, 0.7, 0.75)
-NEIGHBOURHOOD = 0.01
+# Values that people set, besides those that each convention declares.
+_FURTHER_VALUES = {
+    "cap": ("10", "1"),
+    "iou": ("0.25", "0.4", "0.45", "0.6", "0.7"),
+}
+# Floors are tried apart, and the other two mean nothing outside their benchmark.
+_NOT_SETTINGS = ("min_score", "class_list", "subsets")
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """One way in which the claimed figures may have been computed.
+
+    Attributes:
+        named: The protocol.
+        metrics: What each claim means under it.
+        subset: A benchmark's subset that the claims are taken to be on, if not its main one.
+        scope: The images and classes that were scored, if not all.
+        base: The simpler candidate that this one varies. A preset has none.
+    """
+
     named: Named
-    values: Floats  # one a claim; NaN where undefined
+    metrics: tuple[Metric, ...]
+    subset: str = ""
+    scope: Scope | None = None
+    base: "Candidate | None" = None
 
     @property
     def settings(self) -> int:
-        return self.named.name.count(",")
+        """How many things it assumes beyond a figure that a plain preset prints."""
+        return self.named.name.count(",") + bool(self.scope and not self.scope.is_official)
+
+    @property
+    def label(self) -> str:
+        """The protocol's name, with the subset and the scope."""
+        label = f"{self.named.name} ({self.subset})" if self.subset else self.named.name
+        return f"{label} on {self.scope.name}" if self.scope else label
 
 
-@dataclass
-class Search:
-    evaluation: Evaluation
-    claims: list[Claim]
-    known: dict[Protocol, Floats] = field(default_factory=dict)
+def presets_for(data: Dataset, claims: Sequence[Claim]) -> list[Candidate]:
+    """Each preset that prints the claimed metrics, at the claimed thresholds or cap if need be."""
+    presets = []
+    for preset in all_presets(data):
+        for overrides in ["", *_overrides_that_claims_imply(claims)]:
+            candidate = _candidate(data, preset.name + overrides, claims)
+            if candidate and all(_is_printed(candidate.named, m) for m in candidate.metrics):
+                presets.append(candidate)
+                break
+    return presets
 
-    def reduced(self, protocol: Protocol) -> Protocol:
-        """With only the work that the claims need."""
-        metrics = [claim.metric for claim in self.claims]
-        protocol = reporting(protocol, metrics)
-        if {threshold_of(metric) for metric in metrics} == {protocol.iou[0]}:
-            protocol = replace(protocol, iou=protocol.iou[:1])
-        return protocol if "recall" in protocol.extras else self.evaluation.facts.simplest(protocol)
 
-    def score(self, named: Named) -> Candidate:
-        protocol = self.reduced(named.protocol)
-        if protocol not in self.known:
-            metrics = by_class(self.evaluation, protocol)
-            metrics[ANY_HEADLINE] = metrics[headline(protocol)]
-            found = [metrics.get(claim.metric, np.zeros(0)) for claim in self.claims]
-            self.known[protocol] = np.array(list(map(mean_over_classes, found)), float)
-        return Candidate(named, self.known[protocol])
+def usual_presets(data: Dataset, presets: Sequence[Candidate]) -> list[Candidate]:
+    """Those whose settings are worth trying one by one: the defaults and the benchmark's own."""
+    usual = (*DEFAULTS, data.benchmark)
+    return [p for p in presets if p.named.name.partition(",")[0] in usual] or list(presets[:1])
 
-    def presets(self) -> Iterator[Named]:
-        """Each that prints the claimed metrics, at the claimed thresholds if it has others."""
-        metrics = [claim.metric for claim in self.claims if claim.metric != ANY_HEADLINE]
-        thresholds = "+".join(str(t) for t in map(threshold_of, metrics) if t)
-        for preset in all_presets(self.evaluation.data.geometry):
-            named = preset
-            if not all(reports(preset.protocol, metric) for metric in metrics):
-                named = preset.with_override(f"iou={'0.5:0.95' if 'AP' in metrics else thresholds}")
-            prints = set(extras_for(metrics)) <= set(named.protocol.extras)
-            if prints and all(reports(named.protocol, metric) for metric in metrics):
-                yield named
 
-    def settings(self, preset: Named) -> Iterator[str]:
-        """Those that need a new matching are tried on the default presets alone."""
-        if preset.name.partition(",")[0] not in DEFAULTS:
-            return
-        yield from (f"difficult={rule}" for rule in ("removed", "none"))
-        yield from (f"cap={cap}" for cap in CAPS)
-        if [claim.metric for claim in self.claims] == [ANY_HEADLINE]:
-            yield from (f"iou={threshold}" for threshold in (0.5, *THRESHOLDS))
+def settings_of(data: Dataset, preset: Candidate) -> Iterator[str]:
+    """Every other value of every convention that acts on this geometry, as `name=value`."""
+    protocol = preset.named.protocol
+    for name, convention in CONVENTIONS.items():
+        if (
+            convention.cause
+            and name not in _NOT_SETTINGS
+            and data.geometry in convention.geometries
+        ):
+            declared = map(convention.kind.spell, convention.kind.examples)
+            for value in [*declared, *_FURTHER_VALUES.get(name, ())]:
+                if value != spell(protocol, name):
+                    yield f"{name}={value}"
 
-    def with_floors(self, base: Candidate) -> Iterator[Candidate]:
-        """Without a tail, a higher floor can only lower AP, so those far below the claim are not tried."""
-        protocol, latest = base.named.protocol, base
-        falls = protocol.tail == "drop" and protocol.backend != "sklearn"
-        limits = [
-            c.value - c.slack - NEIGHBOURHOOD if c.metric not in ("P", "R") else 0
-            for c in self.claims
-        ]
-        for floor in FLOORS:
-            if falls and (latest.values < limits).any():
-                return
-            yield (latest := self.score(base.named.with_override(f"min_score={floor}")))
 
-    def candidates(self) -> list[Candidate]:
-        """Every preset, and each setting that changes what its preset gives."""
-        presets = [self.score(named) for named in track(list(self.presets()), "Trying presets")]
-        found, tried = list(presets), set()
-        for preset in track(presets, "Trying settings"):
-            variants = (
-                preset.named.with_override(setting) for setting in self.settings(preset.named)
-            )
-            for base in [preset, *map(self.score, variants)]:
-                if base.values.tobytes() not in tried:
-                    tried.add(base.values.tobytes())
-                    takes_floors = base is preset or base.named.name.endswith("removed")
-                    found += [base, *(self.with_floors(base) if takes_floors else ())]
-        distinct: dict[bytes, Candidate] = {}
-        for candidate in sorted(found, key=lambda candidate: candidate.settings):
-            distinct.setdefault(candidate.values.tobytes(), candidate)
-        varied = [candidate for candidate in distinct.values() if candidate not in presets]
-        return [candidate for candidate in presets + varied if not np.isnan(candidate.values).any()]
+def with_setting(
+    data: Dataset, base: Candidate, setting: str, claims: Sequence[Claim]
+) -> Candidate | None:
+    """None if the claims have no meaning under the changed protocol."""
+    candidate = _candidate(data, f"{base.named.name},{setting}", claims)
+    return candidate and replace(candidate, base=base)
+
+
+def on_other_subsets(preset: Candidate, claims: Sequence[Claim]) -> Iterator[Candidate]:
+    """The preset with the claims that name no subset taken to be on each of its others."""
+    listed = SUBSET_LISTS[preset.named.protocol.subsets]
+    for subset in listed.subsets:
+        metrics = tuple(
+            replace(metric, name=f"{metric.name.partition('/')[0]}/{subset.name}", subset=subset)
+            if metric.subset == listed.main_subset and not _name_of(claim).subset
+            else metric
+            for metric, claim in zip(preset.metrics, claims, strict=True)
+        )
+        if subset != listed.main_subset and metrics != preset.metrics:
+            yield Candidate(preset.named, metrics, subset.name, base=preset)
+
+
+def _candidate(data: Dataset, name: str, claims: Sequence[Claim]) -> Candidate | None:
+    with suppress(InputError):
+        named = resolve(name, data)
+        return Candidate(named, tuple(metric_under(named, claim.metric) for claim in claims))
+    return None
+
+
+def _name_of(claim: Claim) -> MetricName:
+    name = None if claim.metric == ANY_HEADLINE else read_name(claim.metric)
+    return name or MetricName("")
+
+
+def _overrides_that_claims_imply(claims: Sequence[Claim]) -> list[str]:
+    """AP30 needs `iou=0.3` of a preset that has other thresholds, and AR300 needs `cap=300`."""
+    names = [_name_of(claim) for claim in claims]
+    thresholds = [name.number / 100 for name in names if name.number and name.family == "AP"]
+    counts = [name.number for name in names if name.number and name.family == "AR"]
+    overrides = []
+    if any(name.base == "AP" for name in names):
+        overrides.append(",iou=0.5:0.95")
+    elif thresholds:
+        overrides.append(",iou=" + "+".join(f"{threshold:.10g}" for threshold in thresholds))
+    if counts:
+        overrides.append(f",cap={max(counts):.0f}")
+    return overrides
+
+
+def _is_printed(named: Named, metric: Metric) -> bool:
+    """Whether the tool prints figures of this kind. Any tool can be run at a score threshold."""
+    if metric.min_score is not None:
+        return True
+    return any(
+        _kind(printed) == _kind(metric) and metric.subset in (printed.subset, EVERYTHING)
+        for printed in metrics_of(named.protocol)
+    )
+
+
+def _kind(metric: Metric) -> object:
+    """A reducer is a function, or an object whose fields vary within one kind."""
+    return getattr(metric.reducer, "__name__", type(metric.reducer))

@@ -1,46 +1,48 @@
 """Published figures, with the precision that they were printed with."""
 
-import re
-from collections.abc import Iterable, Mapping
-from decimal import Decimal
 from typing import NamedTuple
 
+from mapdiff.analysis.named_metrics import (
+    ANY_HEADLINE,
+    Figures,
+    figure_texts,
+    metric_name,
+    read_figure,
+)
 from mapdiff.data.messages import InputError
 from mapdiff.metrics.names import metric_called
 
-ANY_HEADLINE = "mAP"
-
 
 class Claim(NamedTuple):
-    metric: str
-    value: float
+    """One published figure."""
+
+    metric: str  # in mapdiff's spelling
+    value: float  # as a fraction
     slack: float  # half a unit of the last digit
-    text: str
+    text: str  # for messages, with the number as it was written
 
 
-def read_claims(claims: Mapping[str, str | float] | Iterable[str] | str) -> list[Claim]:
+def read_claims(claims: Figures, threshold: float | None = None) -> list[Claim]:
     """From {"AP50": "0.946"} or ["AP50=94.6%"]. Text keeps trailing zeros, which a float loses."""
-    if isinstance(claims, Mapping):
-        claims = [f"{metric}={value}" for metric, value in claims.items()]
-    read = [read_claim(text) for text in ([claims] if isinstance(claims, str) else claims)]
+    read = [read_claim(text, threshold) for text in figure_texts(claims)]
     if not read or len({claim.metric for claim in read}) < len(read):
         raise InputError("claim", "Give one claim for each metric, such as AP50=0.946.")
     return read
 
 
-def read_claim(text: str) -> Claim:
-    name, _, figure = text.rpartition("=")
-    metric = ANY_HEADLINE if name.strip().lower() == "map" else metric_called(name)
-    number = re.fullmatch(r"\s*(\d{0,3}[.,]?\d{1,20})\s*(%?)\s*", figure)
-    if not metric or not number:
-        example = "AP50=0.946, AP=64.4% or, if the paper does not say which, mAP=0.946"
+def read_claim(text: str, threshold: float | None = None) -> Claim:
+    """With a score threshold, P, R and F1 are those at that score."""
+    name, _, number = text.rpartition("=")
+    figure = read_figure(number)
+    if not name or not figure:
         raise InputError(
-            "claim", f"The claim {text!r} is not a metric and a number, like {example}."
+            "claim",
+            f"The claim {text!r} is not a metric and a number up to 100%, like AP50=0.946, AP=64.4%"
+            " or, if the paper does not say which, mAP=0.946.",
         )
-    value = Decimal(number[1].replace(",", "."))
-    if number[2] or value > 1:
-        value = value.scaleb(-2)
-    if value > 1:
-        raise InputError("claim", f"The claim {text!r} is above 100%.")
-    slack = 10.0 ** int(value.as_tuple().exponent) / 2
-    return Claim(metric, float(value), max(slack, 1e-12), f"{metric}={figure.strip()}")
+    try:
+        name = metric_name(name, threshold)
+    except InputError as error:
+        raise InputError("claim", f"The claim {text!r} cannot be used. {error}") from None
+    metric = name if name == ANY_HEADLINE else str(metric_called(name))
+    return Claim(metric, figure.value, figure.slack, f"{metric}={number.strip()}")

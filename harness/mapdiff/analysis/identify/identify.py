@@ -1,75 +1,96 @@
-"""Which protocols give a published figure."""
+"""Which protocols give a published figure, and whether that can be more than luck."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from mapdiff.analysis.evaluate import Result, score
-from mapdiff.analysis.identify.candidates import NEIGHBOURHOOD, Candidate, Search
+from mapdiff.analysis.identify.acceptance import Acceptance, acceptance_of
+from mapdiff.analysis.identify.candidates import Candidate
 from mapdiff.analysis.identify.claims import Claim, read_claims
-from mapdiff.analysis.identify.margin import rounding_margin, saves_stretched, unstretched
+from mapdiff.analysis.identify.luck import chance_of_luck
+from mapdiff.analysis.identify.matches import Match, Shortlist, telling_figure
+from mapdiff.analysis.identify.scopes import scopes_of
+from mapdiff.analysis.identify.search import Search, Trial
+from mapdiff.analysis.inputs import as_dataset
+from mapdiff.analysis.named_metrics import Figures
 from mapdiff.analysis.shown import Shown, Views
+from mapdiff.analysis.slices import AttributeTable, By, slices_of
 from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import Dataset
-from mapdiff.data.messages import Finding, InputError
-from mapdiff.evaluation import Evaluation
+from mapdiff.data.messages import Finding, InputError, counted
+from mapdiff.evaluation import evaluation_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Verdict = Literal["match", "inconclusive", "none"]
 
-MOST_MATCHES = 8
-MOST_NEAREST = 3
+MOST_LUCK = 0.05  # of a match that is not a plain preset's, to the digits
+_MOST_MATCHES = 8
+_MOST_NEAREST = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Match:
-    result: Result
-    values: Floats  # one a claim
-    distance: float  # the largest from a claim
-    exact: bool  # to the printed digits, with no margin
-    same: list[str] = field(default_factory=list)
+class Tried(NamedTuple):
+    """A candidate in brief."""
 
-    @property
-    def protocol(self) -> str:
-        return self.result.protocol
-
-    def to_dict(self) -> dict[str, Any]:
-        own = {name: getattr(self.result, name) for name in ("protocol", "signature", "metrics")}
-        return own | {"distance": self.distance, "exact": self.exact, "same": self.same}
+    label: str
+    settings: int  # how many things it assumes beyond a plain preset
+    values: Floats  # one for each claim; on large data, those far from the claims are estimates
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Identification(Shown):
+    """What gives the claimed figures.
+
+    Attributes:
+        claims: The figures, as they were read.
+        matches: The candidates that give them, the simplest first.
+        nearest: The nearest candidates that do not.
+        candidates: All that were tried.
+        margin: The most that was allowed for what saving does to a YOLO validator's boxes.
+        luck: The share of made-up figures near the claims that would find as simple a match.
+        settle: The further figure that best tells the leading candidates apart, with their values.
+        findings: What may bend the numbers.
+    """
+
     claims: list[Claim]
-    matches: list[Match]  # the simplest first
-    nearest: list[Match]  # that do not match
-    candidates: list[Candidate]
+    matches: list[Match]
+    nearest: list[Match]
+    candidates: list[Tried]
     margin: float
-    luck: float  # how often figures near the claimed ones would find as simple a match
-    settle: dict[str, Any] | None  # the further figure that best tells the leaders apart
+    luck: float
+    settle: dict[str, Any] | None
     findings: tuple[Finding, ...]
 
     views = Views(
         document="identification.identification_document",
         table="identification.identification_table",
-        plot="plots.plot_identification",
+        plot="identification_plot.plot_identification",
     )
 
     @property
+    def verdict(self) -> Verdict:
+        """`match` takes a plain preset that gives the digits, or else luck under 5%."""
+        if not self.matches:
+            return "none"
+        is_plain_and_exact = self.matches[0].settings == 0 and self.matches[0].exact
+        return "match" if is_plain_and_exact or self.luck < MOST_LUCK else "inconclusive"
+
+    @property
     def range(self) -> dict[str, tuple[float, float]]:
-        """Of each claimed metric, over the presets."""
+        """For each claimed metric, its least and greatest value over the presets."""
         fewest = min(candidate.settings for candidate in self.candidates)
         values = np.array([c.values for c in self.candidates if c.settings == fewest])
         return {
-            c.metric: (float(v.min()), float(v.max()))
-            for c, v in zip(self.claims, values.T, strict=True)
+            claim.metric: (float(column.min()), float(column.max()))
+            for claim, column in zip(self.claims, values.T, strict=True)
         }
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "verdict": self.verdict,
             "claims": {claim.metric: claim.value for claim in self.claims},
             "matches": [match.to_dict() for match in self.matches],
             "nearest": [match.to_dict() for match in self.nearest],
@@ -79,133 +100,113 @@ class Identification(Shown):
         }
 
     def to_pandas(self) -> "pd.DataFrame":
-        """The matches, or with none the nearest."""
+        """The matches, or with none the nearest candidates."""
         return self.table().to_pandas()
 
 
 def identify(
     data: Dataset,
-    claims: Mapping[str, str | float] | Iterable[str] | str,
+    claims: Figures,
     margin: float | None = None,
+    *,
+    threshold: float | None = None,
+    by: By | None = None,
+    image_attributes: "AttributeTable | None" = None,
 ) -> Identification:
-    """Find the protocols that give the claims, such as {"AP50": "0.946"} or ["AP=64.4%"]."""
-    read, evaluation = read_claims(claims), Evaluation(data)
-    candidates = Search(evaluation, read).candidates()
-    if not candidates:
+    """Find the protocols under which the data gives some published figures.
+
+    Args:
+        data: Ground truth and detections, from `mapdiff.load`.
+        claims: The figures with the digits that they were printed with, as `{"AP50": "0.946"}` or
+            `["AP=64.4%"]`. `mAP` stands for any protocol's headline.
+        margin: How far saving may have moved a YOLO validator's figure. By default it is measured,
+            and allowed only for files that a YOLO tool saved.
+        threshold: A score. Claims of `P`, `R` and `F1` are then for the detections from that up.
+        by: An attribute of the images, as in `compare`. Each of its slices is tried too.
+        image_attributes: A CSV file or a DataFrame with a column `image`, and the one `by` names.
+
+    Returns:
+        A verdict (`match`, `inconclusive` or `none`), the candidates, and a figure to ask for next.
+
+    Raises:
+        InputError: A claim cannot be read, or no preset has its metric for this data.
+
+    Example:
+        >>> found = identify(load(*demo_files()), {"AP50": "0.831", "AP": "59.2"})
+        >>> found.verdict, found.matches[0].protocol
+        ('match', 'ultralytics@8.3.0')
+    """
+    if margin is not None and not 0 <= margin <= 1:
+        raise InputError("usage", f"The margin is a fraction from 0 to 1, not {margin!r}.")
+    read, evaluation = read_claims(claims, threshold), evaluation_of(as_dataset(data))
+    data = evaluation.data
+    search = Search(evaluation, read, scopes_of(data, slices_of(data, by, image_attributes)))
+    trials = search.trials()
+    if not trials:
         names = " and ".join(claim.metric for claim in read)
         raise InputError("claim", f"No preset gives a value for {names} on this data.")
-    claimed, slack = np.array([(claim.value, claim.slack) for claim in read]).T
-    errors = np.array([candidate.values for candidate in candidates]) - claimed
-    margins = margins_of(evaluation, read, candidates, margin)
-    allowed = slack * (1 + 1e-9) + margins
-    fits, exact = ((np.abs(errors) <= limit).all(axis=1) for limit in (allowed, slack * (1 + 1e-9)))
-    distance = np.abs(errors).max(axis=1)
 
-    def grouped(indices: list[int], most: int) -> list[Match]:
-        found: list[Match] = []
-        for index in indices:
-            candidate = candidates[index]
-            if len(found) == most and candidate.settings:
-                break
-            match = Match(
-                score(evaluation, candidate.named),
-                candidate.values,
-                float(distance[index]),
-                bool(exact[index]),
-            )
-            twin = next(
-                (m for m in found if are_alike(m.result, match.result, min(slack.min(), 5e-5))),
-                None,
-            )
-            if twin and candidate.settings == twin.protocol.count(","):
-                twin.same.append(match.protocol)
-            elif not twin and len(found) == most:
-                break
-            elif not twin:
-                found.append(match)
-        return found
-
-    everyone = range(len(candidates))
-    matches = grouped(
-        sorted((i for i in everyone if fits[i]), key=lambda i: candidates[i].settings), MOST_MATCHES
-    )
-    matches.sort(key=lambda match: (match.protocol.count(","), not match.exact))
-    nearest = grouped(
-        sorted((i for i in everyone if not fits[i]), key=lambda i: round(distance[i], 9)),
-        MOST_NEAREST,
-    )
-    simplest = matches[0].protocol.count(",") if matches else np.inf
-    rivals = [candidate.settings <= simplest for candidate in candidates]
-    luck = chance_of_luck(errors[rivals], allowed[rivals])
-    leaders = [m.result for m in (matches if len(matches) > 1 else matches + nearest[:1])]
-    settle = telling_figure(leaders, read) if matches else None
+    acceptance = acceptance_of(data, search.full, trials, read, margin)
+    shortlist = Shortlist(data, search, trials, acceptance, threshold)
+    matches = shortlist.grouped(_fitting(trials, acceptance), _MOST_MATCHES)
+    nearest = shortlist.grouped(_nearest(trials, acceptance), _MOST_NEAREST)
+    simplest = matches[0].settings if matches else np.inf
+    rivals = [trial.candidate.settings <= simplest for trial in trials]
+    leaders = matches if len(matches) > 1 else matches + nearest[:1]
     return Identification(
-        read, matches, nearest, candidates, float(margins.max()), luck, settle, data.findings
+        claims=read,
+        matches=matches,
+        nearest=nearest,
+        candidates=[Tried(t.candidate.label, t.candidate.settings, t.values) for t in trials],
+        margin=float(acceptance.margin.max()),
+        luck=chance_of_luck(acceptance.claimed, acceptance.low[rivals], acceptance.high[rivals]),
+        settle=telling_figure(leaders, read) if matches else None,
+        findings=(*data.findings, *([] if matches else _about_limit(search))),
     )
 
 
-def margins_of(
-    evaluation: Evaluation, claims: list[Claim], candidates: list[Candidate], stated: float | None
-) -> Floats:
-    """Candidates down, claims across. What stretching can do is measured on this data, by undoing it."""
-    early = [bool(c.named.tool and c.named.tool.scores_before_saving) for c in candidates]
-    margins = np.outer(
-        early, [rounding_margin(evaluation.data) if stated is None else stated] * len(claims)
-    )
-    stretched = [saves_stretched(candidate.named) for candidate in candidates]
-    if stated is None and any(stretched) and (mended := unstretched(evaluation.data)):
-        first = candidates[stretched.index(True)]
-        shift = np.abs(Search(Evaluation(mended), claims).score(first.named).values - first.values)
-        margins += np.outer(stretched, 1.25 * shift)
-    return margins
+def _fitting(trials: Sequence[Trial], acceptance: Acceptance) -> list[int]:
+    """The trials that give the claims, the simplest first, without those with a needless setting."""
+    fitting = {trials[index].candidate: index for index in np.flatnonzero(acceptance.fits).tolist()}
+    presets = {(c.named.protocol, c.subset, c.scope) for c in fitting if c.base is None}
+
+    def is_needless(variant: Candidate) -> bool:
+        """Its base fits without it, or it spells a preset, as `voc12,backend=voc11` does `voc07`."""
+        spelled = (variant.named.protocol, variant.subset, variant.scope)
+        return variant.base in fitting or spelled in presets
+
+    kept = [index for c, index in fitting.items() if c.base is None or not is_needless(c)]
+    exact = acceptance.is_within()
+    return sorted(kept, key=lambda index: (trials[index].candidate.settings, not exact[index]))
 
 
-def are_alike(one: Result, other: Result, slack: float) -> bool:
-    """No figure that both print would tell them apart, at four decimals or the claims' if more."""
-    shared = [
-        (value, other.metrics[name]) for name, value in one.metrics.items() if name in other.metrics
+def _nearest(trials: Sequence[Trial], acceptance: Acceptance) -> list[int]:
+    """The trials that do not give the claims, the nearest first, and only the simplest at a value."""
+    distance = np.abs(acceptance.values - acceptance.claimed).max(axis=1)
+    fitting = {values.tobytes() for values in acceptance.values[acceptance.fits]}
+    fewest_settings: dict[tuple[float, ...], int] = {}
+    missing = [
+        i
+        for i, trial in enumerate(trials)
+        if trial.values.tobytes() not in fitting and not trial.is_estimate
     ]
-    return all(
-        a == b or (a is not None and b is not None and abs(a - b) < slack) for a, b in shared
+    nearest = []
+    for index in sorted(
+        missing, key=lambda i: (round(distance[i], 4), trials[i].candidate.settings)
+    ):
+        settings, values = trials[index].candidate.settings, tuple(trials[index].values.round(4))
+        if fewest_settings.setdefault(values, settings) == settings:
+            if len(fewest_settings) > _MOST_NEAREST:
+                break
+            nearest.append(index)
+    return nearest
+
+
+def _about_limit(search: Search) -> list[Finding]:
+    if not search.passed_over:
+        return []
+    message = (
+        f"{counted(search.passed_over, 'more setting')} came near the claims on a sample of the images,"
+        " and were not scored in full. A second claim narrows the search."
     )
-
-
-def chance_of_luck(errors: Floats, allowed: Floats, draws: int = 20_000) -> float:
-    """The share of made-up figures, each within a point of its claim, that some candidate fits."""
-    made_up = np.random.default_rng(0).uniform(
-        -NEIGHBOURHOOD, NEIGHBOURHOOD, (draws, errors.shape[1])
-    )
-    fitted = np.zeros(draws, bool)
-    for error, limit in zip(errors, allowed, strict=True):
-        fitted |= (np.abs(made_up - error) <= limit).all(axis=1)
-    return float(fitted.mean())
-
-
-def telling_figure(results: list[Result], claims: list[Claim]) -> dict[str, Any] | None:
-    """An unclaimed figure on which the first result is farthest from the closest of the others."""
-    if len(results) < 2:
-        return None
-    first, claimed = results[0], {claim.metric for claim in claims}
-    overall = {
-        name: [r.metrics.get(name) for r in results]
-        for name in first.metrics
-        if name not in claimed
-    }
-    shared = [name for name in first.metrics if all(name in r.metrics for r in results)]
-    of_classes = {
-        f"{name} of {label}": [r.per_class[label][name] for r in results]
-        for name in shared[:1]
-        for label in first.classes
-    }
-    best: tuple[float, str, list[Any]] | None = None
-    for figures in (overall, of_classes):
-        for name, values in figures.items():
-            if None not in values:
-                gaps = np.abs(np.array(values[1:]) - values[0])
-                best = max(filter(None, [best, (gaps.min() + gaps.max() / 1000, name, values)]))
-        if best and best[0] > 2e-3:  # papers print overall figures more often, so one will do
-            break
-    return best and {
-        "metric": best[1],
-        "values": {r.protocol: v for r, v in zip(results, best[2], strict=True)},
-    }
+    return [Finding("search-limit", message, search.passed_over)]

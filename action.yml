@@ -11,7 +11,7 @@ inputs:
     description: The model's detections.
     required: true
   baseline:
-    description: The file written by `mapdiff check --update`.
+    description: The file written by `mapdiff check --update`. Leave it empty to check only `--min` and `--max`.
     default: mapdiff-baseline.json
   options:
     description: Further options for `mapdiff check`, quoted as in a shell. Nothing in them is expanded.

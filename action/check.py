@@ -9,7 +9,9 @@ import sys
 from mapdiff.render.markup import escape_markdown
 
 env = os.environ
-options = [f"--baseline={env['BASELINE']}", *shlex.split(env["OPTIONS"]), "--markdown"]
+options = [*shlex.split(env["OPTIONS"]), "--markdown"]
+if env["BASELINE"]:
+    options.append(f"--baseline={env['BASELINE']}")
 command = [
     sys.executable,
     "-m",
@@ -29,8 +31,7 @@ with open(env["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8") as file:
     file.write(f"## mapdiff check\n\n{summary}\n")
 with open(env["GITHUB_OUTPUT"], "a", encoding="utf-8") as file:
     file.write(f"passed={str(done.returncode == 0).lower()}\n")
-token = (
-    secrets.token_hex()
-)  # so that no class or file name in the log is taken for a workflow command
+# So that no class or file name in the log is taken for a workflow command.
+token = secrets.token_hex()
 print(f"::stop-commands::{token}\n{summary}\n::{token}::")
 sys.exit(done.returncode)

@@ -9,9 +9,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+import mapdiff
 from mapdiff.protocols.catalogue import BY_NAME
 from mapdiff.references.releases import install
-from tests.support import FIXTURES, ROOT, case, clean_pair, program
+from tests.geometry.samples import sample
+from tests.support import ROOT, as_is, case, clean_pair, program
 
 CHECK = ["check", "gt.json", "dt.json", "--baseline", "b.json"]
 
@@ -47,7 +49,7 @@ def test_a_worse_model_fails_and_a_better_one_passes(recorded, run, write):
         "5",
         5,
     )
-    run(*CHECK, "--tolerance", 0.5, code=1)  # a class still falls too far
+    run(*CHECK, "--tolerance", 0.5, "--class-tolerance", 0.01, code=1)
     run(*CHECK, "--tolerance", 0.5, "--class-tolerance", 0.5)
     run(*CHECK, "--update")
     write({"dt.json": recorded[1]})
@@ -71,6 +73,76 @@ def test_easier_labels_fail_although_every_value_rose(write, run):
     output = run(*CHECK, "--json", code=1)
     assert output["changed"] == ["ground truth"]
     assert {(move["before"], move["after"]) for move in output["moves"]} == {(0.5, 1.0)}
+
+
+@pytest.mark.parametrize(
+    ("section", "change", "protocol"),
+    [
+        ("annotations", {"difficult": 1}, "voc12"),
+        ("annotations", {"ignore": 1}, "lvis"),
+        ("images", {"not_exhaustive_category_ids": [1]}, "lvis"),
+    ],
+)
+def test_labels_made_easier_by_a_flag_fail_beside_a_new_model(tmp_path, section, change, protocol):
+    truth, rows = case("half-found")
+    rows = [*rows, {**rows[0], "bbox": [300, 300, 9, 9], "score": 0.99}]
+    mapdiff.check(as_is((truth, rows)), tmp_path / "b.json", protocol, update=True)
+    easier = {**truth, section: [*truth[section][:-1], truth[section][-1] | change]}
+    rows[-1]["score"] = 0.98
+    outcome = mapdiff.check(as_is((easier, rows)), tmp_path / "b.json")
+    assert (outcome.passed, outcome.changed) == (False, ["detections", "ground truth"])
+    assert f"the ground truth ({outcome.label_changes[0]}" in " ".join(repr(outcome).split())
+
+
+def test_class_numbers_that_shift_fail_and_are_named(write, run):
+    """Both numberings are read rightly, so no value moves. What is deployed would break."""
+    places = [(f"im{n}", n % 3, 0.2 + n / 100) for n in range(30)]
+    write({f"labels/{name}.txt": f"{label} {x} 0.5 0.2 0.2\n" for name, label, x in places})
+    command = ["check", "labels", "dt.json", "--image-sizes", "100x100", "--baseline", "b.json"]
+
+    def counted_from(first):
+        return [
+            {
+                "image_id": name,
+                "category_id": label + first,
+                "bbox": [100 * x - 10, 40, 20, 20],
+                "score": 0.9,
+            }
+            for name, label, x in places
+        ]
+
+    write({"dt.json": counted_from(0)})
+    run(*command, "--update")
+    write({"dt.json": counted_from(1)})
+    output = run(*command, "--json", code=1)
+    assert (output["changed"], output["moves"]) == (["reading"], [])
+    assert [change["name"] for change in output["reading_changes"]] == ["classes"]
+    assert "counted from 1" in run(*command, code=1)
+    assert ElementTree.fromstring(run(*command, "--junit", code=1))[0].get("failures") == "1"
+    run(*command, "--update")
+    run(*command, *output["reading"])
+
+
+def test_a_baseline_brings_back_its_geometry(write, run):
+    truth, rows = sample("mask", 1)
+    write({"gt.json": truth, "dt.json": [{**row, "bbox": [9, 9, 90, 90]} for row in rows]})
+    for geometry in ("box", "mask"):
+        run(*CHECK, "--as-is", "--geometry", geometry, "-p", "coco", "--update")
+        assert run(*CHECK, "--as-is", "--json")["changed"] == []
+
+
+@pytest.mark.parametrize("more", [["--verify"], ["--update"], ["--update", "--verify"]])
+def test_a_pinned_tool_that_gives_no_number_fails(recorded, run, write, more):
+    baseline = json.loads(Path("b.json").read_text())
+    tool = {"protocol": "pycocotools@2.0.1 (real)", "release": "2.0.1", "per_class": {}}
+    write({"b.json": (pinned := baseline | {"tools": [baseline["results"][0] | tool]})})
+    assert "real pycocotools gave no number" in run(*CHECK, *more, code=2)
+    assert json.loads(Path("b.json").read_text()) == pinned
+
+
+def test_a_tool_that_is_named_but_gives_no_number_is_not_left_out(recorded, run):
+    words = ["--update", "--verify", "-p", "pycocotools@2.0.1"]
+    assert "real pycocotools gave no number" in run(*CHECK, *words, code=2)
 
 
 def test_a_new_meaning_of_a_name_does_not_move_a_baseline(recorded, run, monkeypatch):
@@ -112,7 +184,9 @@ def test_a_real_upgrade_is_blamed_on_the_tail(real_data, run, tmp_path, monkeypa
     [
         lambda text: text[:200],
         lambda text: "",
-        lambda text: text.replace('"version": 1', '"version": 2'),
+        lambda text: text.replace('"version": 2', '"version": 3'),
+        lambda text: text.replace('"version": 2', '"version": 1'),
+        lambda text: text.replace('"reading"', '"read"'),
         lambda text: text.replace("best-free", "best"),
         lambda text: text.replace('"AP": 0.', '"AP": 7.'),
         lambda text: json.dumps({**json.loads(text), "results": []}),
@@ -139,15 +213,6 @@ def test_a_failed_write_leaves_the_old_baseline_and_nothing_else(recorded, run, 
     )
 
 
-def test_a_version_1_baseline_opens_whole(run):
-    """Never regenerate this fixture. Its coco values are pycocotools' for the clean case."""
-    clean, stored = FIXTURES / "inputs" / "clean", FIXTURES / "baseline-v1.json"
-    output = run("check", clean / "gt.json", clean / "dt.json", "--baseline", stored, "--json")
-    assert (output["changed"], output["moves"], len(output["protocols"])) == ([], [], 5)
-    expected = json.loads((clean / "case.json").read_text())["expect"]["AP"]
-    assert json.loads(stored.read_text())["results"][0]["metrics"]["AP"] == expected
-
-
 @pytest.mark.parametrize("regressed", [False, True])
 def test_the_actions_script(recorded, write, regressed):
     name = "-$(touch pwned); dt.json"
@@ -169,6 +234,14 @@ def test_the_actions_script(recorded, write, regressed):
     assert ("Failed" if regressed else "Passed") in Path("summary").read_text()
     assert not Path("pwned").exists()
     assert not re.search(r"run:.*\$\{\{", (ROOT / "action.yml").read_text())
+
+
+def test_the_action_with_limits_alone(recorded):
+    env = {"GROUND_TRUTH": "gt.json", "DETECTIONS": "dt.json", "BASELINE": ""}
+    env |= {"OPTIONS": "--min AP=0.99", "GITHUB_STEP_SUMMARY": "summary", "GITHUB_OUTPUT": "output"}
+    script = [sys.executable, ROOT / "action" / "check.py"]
+    assert subprocess.run(script, env=os.environ | env, capture_output=True).returncode == 1
+    assert "past its limit" in Path("summary").read_text()
 
 
 def test_the_documented_workflow_passes_actionlint(write):

@@ -63,11 +63,15 @@ def _label_parts(data: Dataset) -> Iterator[tuple[str, list[Any]]]:
 
 def _labelled_images(data: Dataset) -> Ints:
     """The images, without those that only the detections may have brought in as background."""
+    if data.reading.lists_images:
+        return np.arange(len(data.images))
     return np.union1d(data.objects.image, np.flatnonzero(data.federation.listed))
 
 
 def _labelled_classes(data: Dataset) -> Ints:
     """The classes, without those that only the detections may have brought in."""
+    if data.reading.lists_classes:
+        return np.arange(len(data.classes))
     return np.unique(data.objects.label)
 
 

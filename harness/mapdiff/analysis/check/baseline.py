@@ -1,78 +1,62 @@
-"""The baseline file: what was measured, on what data, and with exactly which rules."""
+"""The baseline file: what was measured, on what data, how that was read, and under which rules."""
 
-import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
-import numpy as np
 from msgspec import Meta, Struct
 
-from mapdiff.data.dataset import BoxRows, Dataset
 from mapdiff.data.messages import InputError
 from mapdiff.io.parsing import json_files
 from mapdiff.io.writing import update_file
 from mapdiff.protocols import resolve
 
-FORMAT, VERSION = "mapdiff baseline", 1
+FORMAT, VERSION = "mapdiff baseline", 2
+
 Values = dict[str, Annotated[float, Meta(ge=0, le=1.000001)] | None]
 
 
-class Header(Struct):
+class _Header(Struct):
     format: str
     version: Annotated[int, Meta(ge=1)]
 
 
-class Record(Struct):
+class Record(Struct, omit_defaults=True):
     """The values of a protocol, or of a real tool that follows the signature."""
 
     protocol: str
     signature: str
     metrics: Annotated[Values, Meta(min_length=1)]
     per_class: dict[str, Values]
+    per_slice: dict[str, Values] = {}
+    release: str | None = None  # of a real tool that was asked for by release
 
 
-class Baseline(Header):
-    ground_truth: str
+class Baseline(_Header, kw_only=True, omit_defaults=True):
+    """The file's content.
+
+    Version 1 has none of the fields with a default, and one digest for all the ground truth.
+    """
+
+    reading: dict[str, str] | None = None
+    threshold: float | None = None
+    by: str | None = None  # what the slices go by; empty if they were given as lists of images
+    ground_truth: str | dict[str, str]
     detections: str
     results: Annotated[list[Record], Meta(min_length=1)]
     tools: list[Record]
 
 
-def digest(data: Dataset, rows: BoxRows) -> str:
-    """Of the rows by image and class name, so that it does not depend on the format or on ids."""
-    hashed = hashlib.sha256()
-    for names, codes in ((data.images.names, rows.image), (data.classes, rows.label)):
-        used, code = np.unique(codes, return_inverse=True)
-        hashed.update(json.dumps([names[index] for index in used.tolist()]).encode())
-        hashed.update(code.astype("<i8").tobytes())
-    columns: list[Any] = [rows.boxes.xywh()]
-    if rows is data.detections:
-        columns.append(data.detections.score)
-    else:
-        objects = data.objects
-        columns += [objects.area, objects.crowd, objects.difficult, objects.ignore, objects.id == 0]
-        columns += [objects.last_with_id == objects.position, data.images.size[:, objects.image]]
-        columns += np.divmod(data.federation.verified, max(len(data.classes), 1))
-    for column in columns:
-        hashed.update(np.ascontiguousarray(column, "<f8").tobytes())
-    if rows.shapes:
-        hashed.update(json.dumps([rows.shapes.records(), rows.shapes.about()]).encode())
-    return f"sha256:{hashed.hexdigest()}"
-
-
 def read_baseline(path: Path) -> Baseline:
+    """Read a baseline of any version up to this release's, or raise an InputError."""
     try:
-        header = json_files.decode(path, Header)
+        header = json_files.decode(path, _Header)
         if header.format != FORMAT:
             raise InputError("baseline", f"{path} says that it is a {header.format[:40]!r}.")
         if header.version <= VERSION:
-            baseline = json_files.decode(path, Baseline)
-            for record in baseline.results + baseline.tools:
-                resolve(record.signature)
-            return baseline
+            return _checked(json_files.decode(path, Baseline), path)
     except InputError as error:
         if error.code == "not-found":
             raise InputError("not-found", f"{error.message} Make it with --update.") from None
@@ -83,10 +67,20 @@ def read_baseline(path: Path) -> Baseline:
     raise InputError("baseline", f"{path} is a baseline of {versions}. Upgrade mapdiff.")
 
 
+def _checked(baseline: Baseline, path: Path) -> Baseline:
+    for record in baseline.results + baseline.tools:
+        resolve(record.signature)
+    if baseline.version == 1:
+        is_whole = isinstance(baseline.ground_truth, str)
+    else:
+        is_whole = isinstance(baseline.ground_truth, dict) and baseline.reading is not None
+    if not is_whole:
+        raise InputError("baseline", f"{path} lacks the fields of format {baseline.version}.")
+    return baseline
+
+
 def write_baseline(path: Path, baseline: Baseline) -> None:
-    """With a line for each class, so that a diff shows which moved."""
+    """Write one line for each class and slice, so that a diff shows which of them moved."""
     text = json.dumps(msgspec.to_builtins(baseline), indent=1, ensure_ascii=False)
-    text = re.sub(
-        r"(?m)(?<=\{)\n {5}.*(\n {5}.*)*\n {4}(?=\})", lambda f: " ".join(f[0].split()), text
-    )
-    update_file(path, text + "\n")
+    innermost = r"(?m)(?<=\{)\n {5}.*(\n {5}.*)*\n {4}(?=\})"
+    update_file(path, re.sub(innermost, lambda row: " ".join(row[0].split()), text) + "\n")

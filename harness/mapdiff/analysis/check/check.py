@@ -1,270 +1,282 @@
-"""Holding today's numbers to a baseline, and saying what moved them."""
+"""Holding today's numbers to a baseline and to limits, and saying what moved them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
-
-from mapdiff.analysis.bootstrap import RESAMPLES, Draws, mean_of_rows, resample
+from mapdiff.analysis.bootstrap import RESAMPLES, with_intervals
+from mapdiff.analysis.check import records
 from mapdiff.analysis.check.baseline import (
     FORMAT,
     VERSION,
     Baseline,
     Record,
-    digest,
     read_baseline,
     write_baseline,
 )
-from mapdiff.analysis.evaluate import Metrics, Result, score
+from mapdiff.analysis.check.changes import ground_truth_digests, input_changes
+from mapdiff.analysis.check.limits import hold_to, read_limits
+from mapdiff.analysis.check.moves import Judge, Move, Tolerances, failing_once, moves_between
+from mapdiff.analysis.check.outcome import Outcome
+from mapdiff.analysis.digest import detections_digest
+from mapdiff.analysis.evaluate import Result, score
 from mapdiff.analysis.explain.explain import Explanation, explain_with
-from mapdiff.analysis.shown import Shown, Views
-from mapdiff.analysis.verify import run_check, usual_tools
+from mapdiff.analysis.inputs import as_dataset
+from mapdiff.analysis.named_metrics import Figures
+from mapdiff.analysis.slices import AttributeTable, By, Slice, slices_of
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
-from mapdiff.evaluation import Evaluation
+from mapdiff.evaluation import Evaluation, evaluation_of
 from mapdiff.protocols import Named, Spec, resolve, resolve_all
-from mapdiff.protocols.signature import signature
-from mapdiff.references.reference import Reference
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-NOISE = 1e-9
-# A better model may pick another balance of these two.
-MAY_FALL = ("P", "R")
-
-
-@dataclass(frozen=True)
-class Move:
-    protocol: str
-    label: str | None  # the class, or None for the mean
-    metric: str
-    before: float | None
-    after: float | None
-    fails: bool
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Outcome(Shown):
-    path: str
-    updated: bool
-    protocols: list[str]
-    changed: list[str]  # of "detections", "ground truth" and "evaluator"
-    moves: list[Move]
-    explanations: list[Explanation]  # of each change of evaluator, on today's data
-    findings: list[Finding]
-
-    views = Views(
-        document="regressions.outcome_document",
-        table="regressions.outcome_table",
-        junit="regressions.junit",
-    )
-
-    @property
-    def passed(self) -> bool:
-        return not any(move.fails for move in self.moves)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **{name: getattr(self, name) for name in ("passed", "updated", "protocols", "changed")},
-            "moves": [
-                {"class" if k == "label" else k: v for k, v in asdict(m).items()}
-                for m in self.moves
-            ],
-            "explanations": [explanation.to_dict() for explanation in self.explanations],
-            "findings": [finding.to_dict() for finding in self.findings],
-        }
-
-    def to_junit(self) -> str:
-        return cast(str, self._view("junit"))
-
-    def to_pandas(self) -> "pd.DataFrame":
-        return self.table().to_pandas()
 
 
 def check(
     data: Dataset,
-    baseline: str | Path,
+    baseline: str | Path | None = None,
     protocols: Spec | Iterable[Spec] | None = None,
     *,
     update: bool = False,
+    minimum: Figures | None = None,
+    maximum: Figures | None = None,
+    threshold: float | None = None,
+    by: By | None = None,
+    image_attributes: "AttributeTable | None" = None,
     verify: bool = False,
     tolerance: float = 0.001,
-    class_tolerance: float = 0.01,
+    class_tolerance: float | None = None,
     interval: bool = False,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Outcome:
-    """Compare the data's values with the baseline's, or with `update` record them.
+    """Hold the data's metrics to a stored baseline, to absolute limits, or to both.
 
-    The baseline's own protocols are used, unless `protocols` gives others to stand in their places.
+    Args:
+        data: Ground truth and detections, from `mapdiff.load`.
+        baseline: The baseline's file.
+        protocols: Those to score by. By default the baseline's own, or else the five best known.
+        update: Write the baseline instead of comparing with it, unless a limit fails.
+        minimum: The least that metrics may be, as `{"R@0.25": 0.9}` or `["AP50 of car=80%"]`.
+        maximum: The most that they may be, as `{"MR": 0.1}`.
+        threshold: A score. Precision, recall and F1 from that score up are recorded and held too.
+        by: An attribute of the images, as in `compare`. Each slice is recorded and held too.
+        image_attributes: A CSV file or a DataFrame with a column `image`, and the one `by` names.
+        verify: Record the installed real tools too, or run those that the baseline has recorded.
+        tolerance: How far a mean may get worse.
+        class_tolerance: How far a class or a slice may. By default, as far as its number of objects
+            explains, and at least 0.01.
+        interval: Let the headline get worse as long as its 95% interval has the baseline's value.
+        resamples: How often the images are drawn afresh, for that interval.
+        seed: The seed of those draws.
+
+    Returns:
+        Whether it `passed`, what has `changed`, and each value that moved or has a limit.
+
+    Raises:
+        InputError: The baseline is missing or damaged, a limit cannot be read, or a real tool that
+            was asked for gave no number.
+
+    Example:
+        >>> check(load(*demo_files()), minimum={"AP": 0.5}).passed
+        True
     """
-    path, evaluation = Path(baseline), Evaluation(data)
-    old = None if update and not path.exists() else read_baseline(path)
-    rows = (
-        resolve_all(protocols, data.geometry)
-        if protocols or not old
-        else list(map(pinned, old.results))
-    )
-    results = [score(evaluation, named) for named in rows]
-    digests = [digest(data, data.objects), digest(data, data.detections)]
-    findings = list(dict.fromkeys(finding for result in results for finding in result.findings))
-    if update or not old:
-        tools = (
-            run_tools(evaluation, usual_tools(data), required=False)
-            if verify or (old and old.tools)
-            else []
-        )
-        new = Baseline(
-            FORMAT, VERSION, digests[0], digests[1], list(map(record_of, results)), tools
-        )
-        write_baseline(path, new)
-        return Outcome(
-            str(path), True, [r.protocol for r in new.results + tools], [], [], [], findings
-        )
+    evaluation = evaluation_of(as_dataset(data))
+    _refuse_unusable(baseline, minimum or maximum, update, verify, interval)
+    if not all(0 <= each <= 1 for each in (tolerance, class_tolerance or 0)):
+        raise InputError("usage", "A tolerance is a fraction from 0 to 1.")
+    path = None if baseline is None else Path(baseline)
+    old = None if path is None or (update and not path.exists()) else read_baseline(path)
+    if old and not update and not (minimum or maximum):
+        _refuse_unrecorded(old, threshold, by)
 
-    pairs = list(zip(counterparts(old.results, rows), map(record_of, results), strict=True))
-    allowances = [
-        allowance(evaluation, result, resamples, seed) if interval else None for result in results
+    named = protocols or (old and [records.pinned(record) for record in old.results])
+    rows = resolve_all(named or None, evaluation.data)
+    if threshold is None and old:
+        threshold = old.threshold
+    if by is None and old:
+        by = _recorded_by(old)
+    slices = slices_of(evaluation.data, by, image_attributes)
+    limits = [
+        held
+        for limit in read_limits(minimum, maximum, threshold)
+        for held in hold_to(limit, evaluation, rows, slices, under_each=bool(protocols))
     ]
+    findings = [*evaluation.data.findings, *(f for row in rows for f in row.findings)]
+    names = list(dict.fromkeys(held.protocol for held in limits))
+    outcome = Outcome(
+        str(path) if path else None, False, names, limits, list(dict.fromkeys(findings))
+    )
+    if path is None or (update and not outcome.passed):
+        return outcome
+
+    if old and not update:  # a threshold or slices that it lacks serve the limits alone
+        threshold, slices = old.threshold, _recorded_slices(old, by, slices)
+    today = _Today(
+        evaluation, [score(evaluation, row, threshold) for row in rows], threshold, slices
+    )
+    if old and not update:
+        if interval:
+            results = with_intervals(evaluation, today.results, resamples, seed)
+            today = replace(today, results=results)
+        return _compared(outcome, today, old, verify, Tolerances(tolerance, class_tolerance))
+
+    required = records.pinned_tools(old.tools if old else [])
+    required += records.named_tools(rows if protocols and verify else [])
+    tools = records.run_tools(evaluation, required, verify) if verify or required else []
+    new = today.as_baseline(by, tools)
+    write_baseline(path, new)
+    return replace(outcome, updated=True, protocols=[r.protocol for r in new.results + tools])
+
+
+@dataclass(frozen=True, eq=False)
+class _Today:
+    """What this run has scored."""
+
+    evaluation: Evaluation
+    results: list[Result]
+    threshold: float | None
+    slices: list[Slice]
+
+    def record(self, result: Result) -> Record:
+        return records.record_of(self.evaluation, result, self.threshold, self.slices)
+
+    def as_baseline(self, by: By | None, tools: list[Record]) -> Baseline:
+        data = self.evaluation.data
+        return Baseline(
+            format=FORMAT,
+            version=VERSION,
+            reading=data.reading.to_dict(),
+            threshold=None if self.threshold is None else float(self.threshold),
+            by=by if by is None or isinstance(by, str) else "",
+            ground_truth=ground_truth_digests(data, self.slices),
+            detections=detections_digest(data),
+            results=[self.record(result) for result in self.results],
+            tools=tools,
+        )
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """A record of the baseline, and today's counterpart."""
+
+    before: Record
+    after: Record
+    interval: tuple[float, float] | None = None
+
+
+def _compared(
+    outcome: Outcome, today: _Today, old: Baseline, verify: bool, tolerances: Tolerances
+) -> Outcome:
+    evaluation, rows = today.evaluation, [result.named for result in today.results]
+    pairs = [
+        _Pair(
+            records.counterpart(evaluation.data, old.results, rows, place),
+            today.record(result),
+            result.interval,
+        )
+        for place, result in enumerate(today.results)
+    ]
+    findings = list(outcome.findings)
+    if verify and not old.tools:
+        message = f"{outcome.path} pins no real tool. Record them with --update --verify."
+        raise InputError("baseline", message)
     if verify:
-        if not old.tools:
-            raise InputError(
-                "baseline", f"{path} pins no real tool. Record them with --update --verify."
-            )
-        tools = run_tools(
-            evaluation, [tool.protocol.partition("@")[0] for tool in old.tools], required=True
-        )
-        pairs += zip(old.tools, tools, strict=True)
-        allowances += [None] * len(tools)
+        for record, tool in zip(old.tools, records.pinned_tools(old.tools), strict=True):
+            pairs.append(_Pair(record, records.run_tools(evaluation, [tool])[0]))
     elif old.tools:
-        findings.append(
-            Finding("tools-not-run", "The baseline pins real tools. Add --verify to run them.")
-        )
+        message = "The baseline pins real tools. Add --verify to run them."
+        findings.append(Finding("tools-not-run", message))
 
-    new_labels, new_detections = digests[0] != old.ground_truth, digests[1] != old.detections
-    changed = {"detections": new_detections, "ground truth": new_labels, "evaluator": False}
-    moves, explanations = [], []
-    for (before, after), allowed in zip(pairs, allowances, strict=True):
-        new_rules = resolve(before.signature).protocol != resolve(after.signature).protocol
-        # With the same data and rules, only the code that applies them can have moved a value.
-        any_move_fails = new_labels or new_rules or not new_detections
-        own = list(
-            moves_between(before, after, any_move_fails, allowed or (tolerance, class_tolerance))
-        )
-        changed["evaluator"] |= new_rules or (bool(own) and not new_labels and not new_detections)
-        if (
-            new_rules
-            and own
-            and None not in (before.metrics.get("AP", 0), after.metrics.get("AP", 0))
-        ):
-            explanations.append(explain_with(evaluation, pinned(before), pinned(after), None))
+    changes = input_changes(old, evaluation.data, today.slices)
+    same_ruler = not changes.labels and not changes.reading
+    moves: list[Move] = []
+    explanations: list[Explanation] = []
+    new_evaluator = False
+    for pair in pairs:
+        before, after = (resolve(r.signature, evaluation.data) for r in (pair.before, pair.after))
+        own = list(moves_between(pair.before, pair.after))
+        if before.protocol != after.protocol:
+            new_evaluator = True
+            if own:
+                names = (pair.before.protocol, pair.after.protocol)
+                explanations += _explained(evaluation, before, after, names)
+        elif same_ruler and changes.detections:
+            allowed = replace(tolerances, interval=pair.interval)
+            own = Judge(evaluation, after.protocol, pair.before, today.slices, allowed).judged(own)
+        elif same_ruler and own:
+            new_evaluator = True  # with the same data and rules, the code must have changed
         moves += own
-    names = [after.protocol for _, after in pairs]
-    return Outcome(
-        str(path), False, names, [k for k in changed if changed[k]], moves, explanations, findings
+
+    changed = {
+        "detections": changes.detections,
+        "ground truth": bool(changes.labels),
+        "reading": bool(changes.reading),
+        "evaluator": new_evaluator,
+    }
+    return replace(
+        outcome,
+        protocols=[pair.after.protocol for pair in pairs],
+        findings=findings,
+        changed=[name for name, has_changed in changed.items() if has_changed],
+        moves=failing_once(moves),
+        explanations=explanations,
+        reading_changes=changes.reading,
+        label_changes=changes.labels,
     )
 
 
-def pinned(record: Record) -> Named:
-    """Under its old name, but by its signature: what the name means may have changed since."""
-    return replace(resolve(record.signature), name=record.protocol)
+def _explained(
+    evaluation: Evaluation, before: Named, after: Named, names: Sequence[str]
+) -> list[Explanation]:
+    """None if the headline is undefined on either side."""
+    with suppress(InputError):
+        start, end = replace(before, name=names[0]), replace(after, name=names[1])
+        return [explain_with(evaluation, start, end, None)]
+    return []
 
 
-def counterparts(records: list[Record], rows: list[Named]) -> list[Record]:
-    """For each row, the record with its rules, or of its tool, or else in its place."""
-    found = []
-    for place, row in enumerate(rows):
-        tool = row.name.partition("@")[0]
-        candidates = [
-            r for r in records if (r.protocol, r.signature) == (row.name, signature(row.protocol))
-        ]
-        candidates += [r for r in records if r.signature == signature(row.protocol)]
-        candidates += [r for r in records if r.protocol.partition("@")[0] == tool]
-        candidates += [records[place]] if len(rows) == len(records) else []
-        if not candidates:
-            has = ", ".join(record.protocol for record in records)
-            raise InputError(
-                "baseline", f"The baseline has nothing to hold {row.name} to. It has {has}."
-            )
-        found.append(candidates[0])
-    return found
+def _refuse_unusable(
+    baseline: object, limits: object, update: bool, verify: bool, interval: bool
+) -> None:
+    if baseline is not None:
+        return
+    for option, is_given in {
+        "--update": update,
+        "--verify": verify,
+        "--interval": interval,
+    }.items():
+        if is_given:
+            raise InputError("usage", f"{option} needs --baseline FILE.")
+    if not limits:
+        raise InputError("usage", "There is nothing to check. Give --baseline, --min or --max.")
 
 
-def rounded(metrics: Metrics, names: Iterable[str]) -> Metrics:
-    """Twelve decimals are the same on every machine."""
-    return {name: value and round(value, 12) for name in names for value in [metrics[name]]}
+def _refuse_unrecorded(old: Baseline, threshold: float | None, by: By | None) -> None:
+    """Without limits, a threshold or slices that the baseline lacks would guard nothing."""
+    if threshold is not None and threshold != old.threshold:
+        lacking = f"values at the threshold {threshold}"
+    elif by is not None and not _is_recorded(old, by):
+        lacking = f"slices by {by}" if isinstance(by, str) else "such slices"
+    else:
+        return
+    raise InputError("baseline", f"The baseline has no {lacking}. Record them with --update.")
 
 
-def record_of(result: Result) -> Record:
-    names = [name for name in dict.fromkeys([result.headline, "AP50"]) if name in result.metrics]
-    classes = {
-        label: rounded(m, names) for label, m in result.per_class.items() if m[names[0]] is not None
-    }
-    return Record(
-        result.protocol, result.signature, rounded(result.metrics, result.metrics), classes
-    )
+def _is_recorded(old: Baseline, by: By | None) -> bool:
+    return old.by == (by if isinstance(by, str) else "")
 
 
-def run_tools(evaluation: Evaluation, tools: Iterable[str], required: bool) -> list[Record]:
-    records = []
-    for tool in tools:
-        if not (known := resolve(tool).tool) or not known.runs_live:
-            raise InputError("baseline", f"The baseline pins {tool}, which mapdiff cannot run.")
-        ran = run_check(evaluation, Reference(known.name))
-        if ran.protocol:
-            rules = signature(resolve(ran.protocol, evaluation.data.geometry).protocol)
-            records.append(
-                Record(f"{ran.protocol} (real)", rules, rounded(ran.metrics, ran.metrics), {})
-            )
-        elif required or ran.status == "failed":
-            raise InputError("not-installed", f"The real {tool} gave no number. {ran.notes[0]}")
-    return records
-
-
-def allowance(
-    evaluation: Evaluation, result: Result, resamples: int, seed: int
-) -> dict[Any, float]:
-    """By class and metric: how far above today's value its 95% interval reaches."""
-    (draws,), name = resample([evaluation], result.conventions, resamples, seed), result.headline
-    values: dict[str | None, Any] = {None: (result.metrics[name], mean_of_rows(draws))}
-    values |= {
-        label: (m[name], draws[:, i]) for i, (label, m) in enumerate(result.per_class.items())
-    }
-    return {
-        (k, name): Draws(v, d).interval()[1] - v for k, (v, d) in values.items() if v is not None
-    }
-
-
-def moves_between(
-    before: Record,
-    after: Record,
-    any_move_fails: bool,
-    allowed: tuple[float, float] | dict[Any, float],
-) -> Iterator[Move]:
-    name = " to ".join(dict.fromkeys([before.protocol, after.protocol]))
-    rows: list[tuple[str | None, Metrics, Metrics]] = [(None, before.metrics, after.metrics)]
-    if not before.metrics.keys() & after.metrics.keys():
+def _recorded_by(old: Baseline) -> str | None:
+    if old.by == "":
         raise InputError(
-            "baseline", f"{after.protocol} shares no metric with the baseline's {before.protocol}."
+            "baseline", "The baseline has slices. Give the same `by` as when recording."
         )
-    for name_of_class in before.per_class | after.per_class:
-        shared = dict.fromkeys(
-            next(iter(before.per_class.values()), {}).keys() & after.metrics.keys()
-        )
-        old, new = (side.per_class.get(name_of_class, shared) for side in (before, after))
-        rows.append((name_of_class, old, new))
-    for label, old, new in rows:
-        for metric in (metric for metric in old if metric in new):
-            was, now = old[metric], new[metric]
-            if was == now or (was is not None and now is not None and abs(was - now) <= NOISE):
-                continue
-            limit = (
-                allowed.get((label, metric), np.inf)
-                if isinstance(allowed, dict)
-                else allowed[label is not None]
-            )
-            fell = was is not None and was - (now or 0) > limit + NOISE and metric not in MAY_FALL
-            yield Move(name, label, metric, was, now, any_move_fails or bool(fell))
+    return old.by
+
+
+def _recorded_slices(old: Baseline, by: By | None, slices: list[Slice]) -> list[Slice]:
+    if old.by is None:
+        return []
+    if not _is_recorded(old, by):
+        raise InputError("baseline", f"The baseline's slices are by {old.by or 'lists of images'}.")
+    return slices

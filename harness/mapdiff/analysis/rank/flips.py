@@ -25,9 +25,9 @@ def flips_among(
 
     @cache
     def shares(model: str, start: Criterion, end: Criterion) -> list[Shares]:
-        metric = start.metric.name if start.asked_as else None
+        metrics = (start.metric, end.metric) if start.asked_as else None
         return [
-            shares_of(run, start.named.protocol, end.named.protocol, metric) for run in runs[model]
+            shares_of(run, start.named.protocol, end.named.protocol, metrics) for run in runs[model]
         ]
 
     def cause_of(

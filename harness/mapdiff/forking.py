@@ -10,6 +10,7 @@ import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from importlib import import_module
 from typing import TypeVar
 
 from mapdiff.parallel import available_workers, run_all
@@ -18,6 +19,7 @@ from mapdiff.progress import track
 Value = TypeVar("Value")
 
 owned = ContextVar("owned", default=False)  # set by the `mapdiff` program, and by nothing else
+needed_later: list[str] = []  # modules for that program to import while its children work
 
 _MOST_TICKETS = 256  # a ticket is one byte
 
@@ -57,6 +59,8 @@ def run_in_processes(
             for _ in range(1, workers):
                 children.append(stack.enter_context(_forked(work())))
         values = {0: tasks[0]()}
+        while needed_later:
+            import_module(needed_later.pop())
         values.update(track(work(), doing, len(tasks) // workers) if doing else work())
         for child in children:
             values.update(child)

@@ -11,7 +11,7 @@ import mapdiff
 from mapdiff import InputError
 from mapdiff.data.geometry import masks as masks_module
 from mapdiff.data.geometry.masks import masks_from
-from mapdiff.data.geometry.run_lengths import PackedCodes
+from mapdiff.data.geometry.run_lengths import BadCode, PackedCodes, encode_counts
 from tests.geometry.samples import all_overlaps, coded, sample
 
 
@@ -105,3 +105,26 @@ def test_a_bad_code_is_refused_with_its_row_even_if_no_pair_needs_it(code, monke
 def test_an_empty_last_count_does_not_change_the_record():
     masks = masks_from(PackedCodes.of(["240", "24"]), np.array([[3, 2], [3, 2]]))
     assert [record["segmentation"]["counts"] for record in masks.records()] == ["24", "24"]
+
+
+def test_counts_near_the_limit_of_32_bits():
+    side = 46_340  # the largest square of fewer than 2**31 pixels
+    size = np.array([[side, side]])
+    counts = [5, 2**30, 7, 2**29, side**2 - 2**30 - 2**29 - 12]
+    masks = masks_from(PackedCodes.of([encode_counts(counts, side, side)]), size)
+    assert masks.pixels.tolist() == [2**30 + 2**29]
+    wraps_around = encode_counts(counts + [2**30] * 8, side, side)
+    with pytest.raises(BadCode, match=f"runs of {side**2 + 2**33:,} pixels"):
+        masks_from(PackedCodes.of([wraps_around]), size)
+
+
+@settings(max_examples=200)
+@given(st.text(st.sampled_from("0123456@NOPQo~"), max_size=8))
+def test_a_code_that_is_accepted_is_what_pycocotools_decodes(code):
+    try:
+        masks = masks_from(PackedCodes.of(["06", code, "6"]), np.array([[3, 2]] * 3))
+    except BadCode as error:
+        assert error.index == 1
+    else:
+        bitmap = coco_mask.decode({"size": [2, 3], "counts": code})
+        assert np.array_equal(masks.runs(slice(None)).bitmap(1).T, bitmap)

@@ -60,6 +60,7 @@ def _set_up_process() -> None:
     gc.set_threshold(200_000)
     _reuse_freed_memory()
     forking.owned.set(True)
+    forking.needed_later.append("mapdiff.analysis.compare")
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # the caller closed it
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115

@@ -7,6 +7,7 @@ decoded here, and it is only ever given pixels and counts that are known to be s
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,13 @@ class BadCode(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class PackedCodes:
-    """Codes as stretches of one text. Selections share it, and it moves between processes quickly.
+    """Codes as stretches of a few long texts, which selections share and processes pass quickly.
 
     A "0" follows each code: the empty run that makes an odd number of counts even.
     """
 
-    text: bytes
+    texts: tuple[bytes, ...]
+    text: Ints  # by code: which of the texts it is in
     start: Ints
     length: Ints
 
@@ -41,16 +43,15 @@ class PackedCodes:
         if not text.isascii():
             text = re.sub(r"[^\0-\x7f]", "~", text)  # which is no digit either
         length = np.fromiter(map(len, codes), np.int64, len(codes))
-        return cls(text.encode(), offsets(length + 1)[:-1], length)
+        return cls((text.encode(),), np.zeros_like(length), offsets(length + 1)[:-1], length)
 
     @classmethod
     def end_to_end(cls, parts: Sequence["PackedCodes"]) -> "PackedCodes":
-        shifts = offsets(np.array([len(part.text) for part in parts]))
+        before = accumulate((len(part.texts) for part in parts), initial=0)
         return cls(
-            b"".join(part.text for part in parts),
-            np.concatenate(
-                [part.start + shift for part, shift in zip(parts, shifts, strict=False)]
-            ),
+            tuple(text for part in parts for text in part.texts),
+            np.concatenate([part.text + count for part, count in zip(parts, before, strict=False)]),
+            np.concatenate([part.start for part in parts]),
             np.concatenate([part.length for part in parts]),
         )
 
@@ -58,22 +59,21 @@ class PackedCodes:
         return len(self.start)
 
     def __getitem__(self, rows: Ints | slice) -> "PackedCodes":
-        return PackedCodes(self.text, self.start[rows], self.length[rows])
+        return PackedCodes(self.texts, self.text[rows], self.start[rows], self.length[rows])
 
     def __iter__(self) -> Iterator[str]:
-        return map(bytes.decode, self._stretches(self.start, self.start + self.length))
+        return map(bytes.decode, self._stretches(self.text, self.start, self.start + self.length))
 
     def joined(self) -> bytes:
-        """These codes alone, end to end, each with its "0"."""
+        """These codes alone, end to end, each with its "0". Neighbours are copied together."""
         stop = self.start + self.length + 1
-        apart = self.start[1:] != stop[:-1]
-        return b"".join(
-            self._stretches(self.start[np.append(True, apart)], stop[np.append(apart, True)])
-        )
+        apart = (self.start[1:] != stop[:-1]) | (self.text[1:] != self.text[:-1])
+        first, last = np.append(True, apart), np.append(apart, True)
+        return b"".join(self._stretches(self.text[first], self.start[first], stop[last]))
 
-    def _stretches(self, start: Ints, stop: Ints) -> list[bytes]:
-        text = self.text
-        return [text[a:b] for a, b in zip(start.tolist(), stop.tolist(), strict=True)]
+    def _stretches(self, text: Ints, start: Ints, stop: Ints) -> list[bytes]:
+        texts, places = self.texts, zip(text.tolist(), start.tolist(), stop.tolist(), strict=True)
+        return [texts[index][low:high] for index, low, high in places]
 
 
 class Counts(NamedTuple):
@@ -99,13 +99,14 @@ def decode(codes: PackedCodes, image_pixels: Ints) -> Counts:
     leading = runs[first, 0]
     runs[first, 0] = 0
     np.cumsum(runs, axis=0, dtype=np.int32, out=runs)
-    runs[bounds[1] :] -= np.repeat(runs[last[:-1]], np.diff(bounds[1:]), axis=0)  # start afresh
+    carried = np.repeat(_as_one(runs)[last[:-1]], np.diff(bounds[1:]))  # from the mask before
+    written[2 * bounds[1] :] -= carried.view(np.int32)
     runs[first, 0] = leading
     runs[last[length % 2 == 1], 1] = 0
 
     if written.min() < 0:
         raise BadCode(_owner(bounds, (written < 0).argmax() // 2), "has a run of impossible length")
-    background, pixels = (np.add.reduceat(column, first, dtype=np.int64) for column in runs.T)
+    background, pixels = _sums_by_mask(runs, bounds).T
     if ((covered := background + pixels) != image_pixels).any():
         index = int((covered != image_pixels).argmax())
         fault = f"has runs of {covered[index]:,} pixels in all, not {image_pixels[index]:,}"
@@ -154,9 +155,9 @@ def _written_numbers(codes: PackedCodes) -> tuple[Ints, Ints]:
     values = ((digits[is_last].view(np.int8) ^ 16) - 16).astype(np.int32)
 
     # Take in the lower digits from the highest down, for the ever fewer numbers that have more.
-    number = lower - np.arange(len(lower)) - np.repeat(offsets(is_even)[:-1], lower_count)
     highest = np.flatnonzero(digits.take(lower + 1) < 32)
-    place, number = lower.take(highest), number.take(highest)
+    place, unused_zeros = lower.take(highest), np.repeat(offsets(is_even)[:-1], lower_count)
+    number = place - highest - unused_zeros.take(highest)
     while len(place):
         values[number] = values.take(number) << 5 | digits.take(place) & 31
         more = np.flatnonzero(digits.take(place - 1) >= 32)
@@ -167,6 +168,19 @@ def _written_numbers(codes: PackedCodes) -> tuple[Ints, Ints]:
 def _spans(places: Ints, count: int) -> Ints:
     """How far each `count` consecutive items of the rising places stretch, both ends included."""
     return places[count - 1 :] - places[: max(len(places) - count + 1, 0)] + 1
+
+
+def _as_one(runs: Ints) -> Ints:
+    """Each run's two counts as one 64-bit number, which NumPy handles far faster than a row."""
+    return runs.ravel().view(np.int64)
+
+
+def _sums_by_mask(runs: Ints, bounds: Ints) -> Ints:
+    """The sums of both columns, in which no count is negative."""
+    if int(runs.max()) * int(np.diff(bounds).max()) >= 1 << 31:  # a sum may need more than 32 bits
+        return np.add.reduceat(runs, bounds[:-1], axis=0, dtype=np.int64)
+    sums = np.add.reduceat(_as_one(runs), bounds[:-1])
+    return sums.view(np.int32).reshape(-1, 2).astype(np.int64)
 
 
 def _owner(bounds: Ints, place: int | np.integer) -> int:

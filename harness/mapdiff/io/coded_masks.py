@@ -1,13 +1,13 @@
-"""The compressed masks of a results file, in far less memory than a record for each takes."""
+"""The masks of a COCO file, in far less memory than Python's records and numbers take."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
-from mapdiff.data.arrays import Ints
+from mapdiff.data.arrays import Ints, offsets
 from mapdiff.data.geometry.run_lengths import PackedCodes
 from mapdiff.io.annotations import RunLengths, end_to_end
 
@@ -27,15 +27,23 @@ class CodedMasks:
             yield RunLengths((height, width), code)
 
 
-def packed_if_coded(masks: Sequence[Any]) -> CodedMasks | Sequence[Any]:
-    """The masks packed, unless some are polygons, plain counts or missing."""
+def packed(masks: Sequence[Any]) -> CodedMasks | Sequence[Any]:
+    """The masks as CodedMasks if all are compressed, or else with each polygon as an array."""
     if set(map(type, masks)) != {RunLengths}:
-        return masks
+        return _with_polygon_arrays(masks)
     codes = [mask.counts for mask in masks]
     if set(map(type, codes)) != {str}:
         return masks
     sides = np.fromiter(chain.from_iterable([mask.size for mask in masks]), np.int64)
     return CodedMasks(PackedCodes.of(codes), sides.reshape(-1, 2)[:, ::-1])
+
+
+def _with_polygon_arrays(masks: Sequence[Any]) -> list[Any]:
+    polygons = [polygon for mask in masks if isinstance(mask, list) for polygon in mask]
+    bounds = offsets(np.fromiter(map(len, polygons), np.int64)).tolist()
+    numbers = np.fromiter(chain.from_iterable(polygons), np.float64, bounds[-1])
+    arrays = (numbers[start:stop] for start, stop in pairwise(bounds))
+    return [[next(arrays) for _ in mask] if isinstance(mask, list) else mask for mask in masks]
 
 
 def shapes_end_to_end(parts: Sequence[Any]) -> Any:

@@ -1,6 +1,5 @@
 """A source's masks, keypoints or rotated boxes, checked and in pixels."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mapdiff.data.arrays import Flags, Floats, Ints
+from mapdiff.data.arrays import Flags, Floats, Ints, offsets
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.geometry.keypoints import keypoints_from
 from mapdiff.data.geometry.masks import Masks, masks_from
@@ -21,9 +20,9 @@ from mapdiff.data.shapes import Shapes
 from mapdiff.forking import run_in_processes
 from mapdiff.io.annotations import Annotations, RunLengths
 from mapdiff.io.coded_masks import CodedMasks
-from mapdiff.parallel import available_workers
 
-_POLYGONS_PER_PROCESS = 1000
+_POLYGONS_PER_TASK = 1000
+_FARTHEST_POINT = 1 << 24  # pycocotools draws in 32-bit integers, at five times the size
 
 
 def shapes_of(annotations: Annotations, size: Floats, boxes: Boxes) -> tuple[Shapes, Boxes]:
@@ -98,6 +97,7 @@ def _masks_of(annotations: Annotations, image_size: Floats) -> Masks:
         codes, polygons = shapes.codes, None
     else:
         polygons = _polygons_of(annotations, image_size)
+        _check_points(polygons, size, annotations.place)
         codes = _codes_of(annotations, polygons, size)
     try:
         return masks_from(codes, size, polygons)
@@ -134,13 +134,27 @@ def _polygons_of(annotations: Annotations, image_size: Floats) -> NDArray[np.obj
         if any(len(polygon) % 2 for polygon in shape):
             message = f"{annotations.place(row)}: a polygon has an odd count of numbers."
             raise InputError("shape", message)
-        kept = [part if isinstance(part, list) else list(part) for part in shape if len(part) >= 6]
+        kept = [np.asarray(part, np.float64) for part in shape if len(part) >= 6]
         if annotations.box_format.units != "pixels":
             own_size = image_size[:, row : row + 1]
-            points = (np.reshape(part, (1, -1, 2)) for part in kept)
-            kept = [_in_pixels(part, annotations, own_size).ravel().tolist() for part in points]
+            points = (part.reshape(1, -1, 2) for part in kept)
+            kept = [_in_pixels(part, annotations, own_size).ravel() for part in points]
         polygons[row] = kept or None
     return polygons
+
+
+def _check_points(polygons: NDArray[np.object_], size: Ints, place: Callable[[int], str]) -> None:
+    """Refuse what pycocotools must not draw: it walks along every pixel of an outline."""
+    rows = [row for row, parts in enumerate(polygons) for _ in parts or ()]
+    if not rows:
+        return
+    parts = [part for parts in polygons for part in parts or ()]
+    starts = offsets(np.array(list(map(len, parts))))[:-1]
+    farthest = np.maximum.reduceat(np.abs(np.concatenate(parts)), starts)
+    is_near = farthest <= np.minimum(4 * size[rows].max(axis=1) + 100, _FARTHEST_POINT)
+    if not is_near.all():
+        fault = "a polygon has a point that is NaN or far outside its image"
+        raise InputError("shape", f"{place(rows[is_near.argmin()])}: {fault}.")
 
 
 def _codes_of(annotations: Annotations, polygons: NDArray[np.object_], size: Ints) -> PackedCodes:
@@ -161,7 +175,7 @@ def _codes_of(annotations: Annotations, polygons: NDArray[np.object_], size: Int
     def part(rows: Ints) -> PackedCodes:
         return PackedCodes.of(list(map(code_of, rows.tolist(), *size[rows].T.tolist())))
 
-    count = max(1, min(available_workers(), len(size) // _POLYGONS_PER_PROCESS))
+    count = max(1, len(size) // _POLYGONS_PER_TASK)
     tasks = [partial(part, rows) for rows in np.array_split(np.arange(len(size)), count)]
     return PackedCodes.end_to_end(run_in_processes(tasks))
 
@@ -172,15 +186,11 @@ def _code_of_counts(counts: list[int], width: int, height: int) -> str:
     return encode_counts(counts, height, width)
 
 
-def _code_of_polygons(polygons: list[list[float]] | None, width: int, height: int) -> str:
+def _code_of_polygons(polygons: list[Floats] | None, width: int, height: int) -> str:
     """The mask that pycocotools makes of the polygons."""
     import pycocotools.mask as coco_mask
 
     if not polygons:
         return encode_counts([width * height], height, width)
-    limit = 4 * max(width, height) + 100  # the rasteriser walks every pixel of the outline
-    for polygon in polygons:
-        if min(polygon) < -limit or max(polygon) > limit or math.isnan(sum(polygon)):
-            raise ValueError("a polygon has a point that is NaN or far outside its image")
     parts = coco_mask.frPyObjects(polygons, height, width)
     return str((parts[0] if len(parts) == 1 else coco_mask.merge(parts))["counts"].decode())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mapdiff.data.arrays import Flags, Ints, run_starts
+from mapdiff.data.arrays import Flags, Floats, Ints, run_starts
 from mapdiff.data.geometry.masks import Masks, masks_from
 from mapdiff.data.geometry.run_lengths import PackedCodes, encode_bitmaps
 from mapdiff.data.shapes import OverlapRules
@@ -46,7 +46,7 @@ def _flatten(bitmaps: Flags) -> None:
         taken |= bitmaps[index]
 
 
-def _draw(bitmap: Flags, polygons: list[list[float]], size: list[int]) -> None:
+def _draw(bitmap: Flags, polygons: list[Floats], size: list[int]) -> None:
     """Fill polygons into a width x height bitmap, with whole-pixel vertices and the outline inside.
 
     On a grid coarser than the image, a cell is set if two of its middle four fine pixels are.
@@ -54,8 +54,8 @@ def _draw(bitmap: Flags, polygons: list[list[float]], size: list[int]) -> None:
     columns, rows = bitmap.shape
     finer = _FINER if columns < size[0] or rows < size[1] else 1
     longer, original = max(columns, rows) * finer, max(size)
-    xs = [[int(x * longer / original) for x in polygon[::2]] for polygon in polygons]
-    ys = [[int(y * longer / original) for y in polygon[1::2]] for polygon in polygons]
+    outlines = [(polygon * longer / original).astype(int).tolist() for polygon in polygons]
+    xs, ys = [outline[::2] for outline in outlines], [outline[1::2] for outline in outlines]
 
     # The canvas has only the rows around the vertices. A shift in x would change Pillow's rounding.
     top, bottom = max(min(map(min, ys)) // finer - 1, 0), min(max(map(max, ys)) // finer + 2, rows)

@@ -29,7 +29,7 @@ class Masks(Shapes):
     pixels: Ints
     columns: Ints  # by row: no pixel is left of the first column, or in the second or beyond
     area: Floats
-    polygons: NDArray[np.object_]  # by row: what the mask was drawn from, or None
+    polygons: NDArray[np.object_]  # by row: the arrays that the mask was drawn from, or None
 
     def __getitem__(self, rows: Ints | slice) -> "Masks":
         return Masks(*(getattr(self, column.name)[rows] for column in fields(self)))
@@ -115,7 +115,7 @@ class Masks(Shapes):
         return [
             {"segmentation": {"size": [height, width], "counts": code}}
             if polygons is None or coded
-            else {"segmentation": polygons}
+            else {"segmentation": [polygon.tolist() for polygon in polygons]}
             for code, (width, height), polygons in zip(
                 self._shortest_codes(), self.size.tolist(), self.polygons, strict=True
             )

@@ -1,12 +1,14 @@
 """COCO data sets: ground truth, or detections where the annotations have scores."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct, field
 
+from mapdiff.data.arrays import Ints
 from mapdiff.data.attributes import Attributes
 from mapdiff.data.messages import Finding, InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Category, Codes, Image, Key, known_side, plain
@@ -142,7 +144,7 @@ def _in_id_order(records: Sequence[Any], source: str, noun: str, name: str) -> l
     return [by_id[key] for key in sorted(by_id, key=id_order)]
 
 
-def _numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any]:
+def _numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Ints]:
     """Codes for the declared ids and then the others, and the code of each use."""
     codes, written = Codes[Key](), Codes[Key]()
     codes.of(plain(record.id) for record in declared)
@@ -151,25 +153,31 @@ def _numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Any
     return codes, codes.of(map(plain, written))[uses]
 
 
-def _object_columns(rows: list[Annotation]) -> dict[str, Any]:
-    ids, position = [row.id for row in rows], np.arange(len(rows))
-    last, distinct = position, set(ids)
-    if len(distinct) < len(rows):
-        place = dict(zip(ids, range(len(rows)), strict=True))
-        last = np.array([row if key is None else place[key] for row, key in enumerate(ids)], int)
-    if all(type(key) is int and abs(key) < 2**63 for key in distinct):
-        own_ids = np.array(ids, np.int64)
-    else:  # stand-ins keep what matters to evaluators: which are 0, and which are shared
-        zero = np.isin(last, [last[ids.index(key)] for key in (0, "0") if key in distinct])
-        own_ids = np.where(zero, 0, last + 1)
+def _annotation_ids(ids: list[Any]) -> tuple[Ints, Ints]:
+    """Each annotation's id as a number, and the last row that has the same id."""
+    last: Ints = np.arange(len(ids))
+    if len(distinct := set(ids)) < len(ids):
+        row_of = dict(zip(ids, range(len(ids)), strict=True))
+        last = np.array([row if key is None else row_of[key] for row, key in enumerate(ids)], int)
+    if set(map(type, ids)) <= {int}:
+        with suppress(OverflowError):
+            return np.fromiter(ids, np.int64, len(ids)), last
+    # Stand-ins keep what matters to evaluators: which ids are 0, and which are shared.
+    is_zero = np.isin(last, [last[ids.index(key)] for key in (0, "0") if key in distinct])
+    return np.where(is_zero, 0, last + 1), last
 
-    marked = [
-        place for place, r in enumerate(rows) if r.iscrowd or r.difficult or r.ignore or r.outline
+
+def _object_columns(rows: list[Annotation]) -> dict[str, Any]:
+    own_ids, last = _annotation_ids([row.id for row in rows])
+    marked = [  # most rows have none of these, and are looked at only once
+        index
+        for index, row in enumerate(rows)
+        if row.iscrowd or row.difficult or row.ignore or row.outline
     ]
 
     def column(name: str, kind: type) -> Any:
         values: Any = np.zeros(len(rows), kind)
-        values[marked] = [getattr(rows[place], name) or 0 for place in marked]
+        values[marked] = [getattr(rows[index], name) or 0 for index in marked]
         return values
 
     return {

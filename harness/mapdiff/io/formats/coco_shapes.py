@@ -13,7 +13,7 @@ from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
 from mapdiff.io.annotations import Annotations, RunLengths
-from mapdiff.io.coded_masks import packed_if_coded, shapes_end_to_end
+from mapdiff.io.coded_masks import packed, shapes_end_to_end
 from mapdiff.io.formats import coco, coco_results
 from mapdiff.io.geometries import in_geometry, note_unscored
 from mapdiff.io.parsing.json_files import float_rows
@@ -150,10 +150,7 @@ def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Ann
         place, done = coco_results.place_in(source), 0
         for chunk in chunks:
             _settle_boxes(chunk, place, done)
-            rows, rotated_boxes = _shapes_in(chunk, geometry)
-            parts.append(
-                _Shapes(packed_if_coded(rows) if geometry == "mask" else rows, rotated_boxes)
-            )
+            parts.append(_shapes_in(chunk, geometry))
             done += len(chunk)
             yield chunk
 
@@ -219,7 +216,7 @@ def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row
 
 def _shapes_in(records: Sequence[Any], geometry: Geometry) -> _Shapes:
     if geometry == "mask":
-        return _Shapes([record.segmentation for record in records])
+        return _Shapes(packed([record.segmentation for record in records]))
     if geometry == "keypoints":
         return _Shapes(_as_array([record.keypoints for record in records]))
     from mapdiff.data.geometry.rotated import corners_of

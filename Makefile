@@ -24,7 +24,7 @@ atlas: $(VENV)/.installed
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet -e '.[bench]'
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 reports: atlas $(VENV)/.installed-dev
 	$(BIN)/python reports/make_study.py

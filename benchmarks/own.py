@@ -1,77 +1,101 @@
 """mapdiff beside itself: each verb, each format, and ten times the data."""
 
 import json
-import shutil
 import sys
+from copy import copy
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import BENCH
+from timing import BENCH, MAPDIFF
 
 import mapdiff
 
 
+def second_model(bench, dt):
+    """Results that are a little worse: a twentieth is missing, and the scores are shaken."""
+    rng, path = np.random.default_rng(bench.seed), bench.folder / "second.json"
+    kept = [record for record in json.loads(dt.read_text()) if rng.random() < 0.95]
+    path.write_text(json.dumps([r | {"score": r["score"] * rng.uniform(0.8, 1)} for r in kept]))
+    return path
+
+
 def verbs(bench):
-    files, out = bench.workload("coco"), bench.folder / "out"
-    claims, baseline = ["AP50=0.55", "AP=0.30"], bench.folder / "baseline.json"
-    twin = shutil.copy(files[1], bench.folder / "twin.json")
+    (gt, dt), out = bench.workload("coco"), bench.folder / "out"
+    second, claims = second_model(bench, dt), ["AP50=0.55", "AP=0.30"]
+    baseline, table, groups = (bench.folder / n for n in ("base.json", "m.parquet", "groups.csv"))
+    data, other = mapdiff.load(gt, dt), mapdiff.load(gt, second)
+    rows = (f"{name},{index % 10}\n" for index, name in enumerate(data.images.names))
+    groups.write_text("image,camera\n" + "".join(rows))
+
+    def two(data):
+        return {"first": data, "second": copy(other)}
+
     jobs = {
-        "compare -p coco": (["compare", "-p", "coco"], lambda data: mapdiff.compare(data, "coco")),
-        "compare, without the doctor": (
-            ["compare", "-p", "coco", "--as-is"],
-            lambda data: mapdiff.evaluate(data),
+        "`compare -p coco`": (["compare", "-p", "coco"], lambda d: mapdiff.compare(d, "coco")),
+        "`compare`, five protocols": (["compare"], mapdiff.compare),
+        "`compare -p coco --threshold`": (
+            ["compare", "-p", "coco", "--threshold", 0.25],
+            lambda d: mapdiff.compare(d, "coco", threshold=0.25),
         ),
-        "compare, five protocols": (["compare"], mapdiff.compare),
-        "explain": (
-            ["explain", "--from", "ultralytics@8.3.0", "--to", "coco"],
-            lambda data: mapdiff.explain(data, "ultralytics@8.3.0", "coco"),
+        "`compare -p coco --by`, ten slices": (
+            ["compare", "-p", "coco", "--by", "camera", "--image-attributes", groups],
+            lambda d: mapdiff.compare(d, "coco", by="camera", image_attributes=groups),
         ),
-        "identify": (
-            ["identify", *(f"--claim={c}" for c in claims)],
-            lambda data: mapdiff.identify(data, claims),
-        ),
-        "doctor": (["doctor"], mapdiff.examine),
-        "check": (
+        "`doctor`": (["doctor"], mapdiff.examine),
+        "`check`": (
             ["check", "--baseline", baseline, "--update"],
-            lambda data: mapdiff.check(data, baseline, update=True),
+            lambda d: mapdiff.check(d, baseline, update=True),
         ),
-        "report": (["report", "--out", out], lambda data: mapdiff.report(data).save(out)),
-        "rank, two models": (
-            ["rank", twin, "-p", "coco"],
-            lambda data: mapdiff.rank({"a": data, "b": data}, "coco"),
+        "`sweep`": (["sweep"], mapdiff.sweep),
+        "`explain`": (
+            ["explain", "--from", "ultralytics@8.3.0", "--to", "coco"],
+            lambda d: mapdiff.explain(d, "ultralytics@8.3.0", "coco"),
         ),
-        "sweep": (["sweep"], mapdiff.sweep),
-        "convert": (["convert", "--out", out], mapdiff.to_coco),
+        "`matches`, to Parquet": (
+            ["matches", "--out", table],
+            lambda d: mapdiff.matches(d).to_pandas().to_parquet(table),
+        ),
+        "`convert`": (["convert", "--out", out], mapdiff.to_coco),
+        "`identify`": (
+            ["identify", *(f"--claim={claim}" for claim in claims)],
+            lambda d: mapdiff.identify(d, claims),
+        ),
+        "`report`": (["report", "--out", out], lambda d: mapdiff.report(d).save(out)),
+        "`report` of two models": (
+            ["report", second, "--out", out],
+            lambda d: mapdiff.report(two(d)).save(out),
+        ),
+        "`rank -p coco`, two models and 1,000 resamples": (
+            ["rank", second, "-p", "coco"],
+            lambda d: mapdiff.rank(two(d), "coco"),
+        ),
+        "`rank`, five protocols": (["rank", second], lambda d: mapdiff.rank(two(d))),
     }
-    data = mapdiff.load(*files)
-    whole = bench.best(
-        {
-            name: bench.command(words[0], *files, *words[1:], "--json")
-            for name, (words, _) in jobs.items()
-        }
-    )
-    loaded = bench.best({name: lambda call=call: call(data) for name, (_, call) in jobs.items()})
-    yield "Time / that of `compare -p coco`", "command line", "Python, loaded"
-    for name in list(jobs)[1:]:
-        yield name, whole[name] / whole["compare -p coco"], loaded[name] / loaded["compare -p coco"]
+    commands, calls = {}, {}
+    for name, ((verb, *words), call) in jobs.items():
+        commands[name] = bench.command(verb, gt, dt, *words, "--json")
+        calls[name] = lambda call=call: call(copy(data))  # a copy has no matches yet
+    whole, loaded = bench.best(commands, 3), bench.best(calls, 3)
+    unit, *rest = jobs
+    yield f"Time over that of {unit}", "Command line", "Python, loaded"
+    yield "Its own time", f"{whole[unit]:.2f} s", f"{loaded[unit]:.2f} s"
+    for name in rest:
+        yield name, whole[name] / whole[unit], loaded[name] / loaded[unit]
 
 
 def scaling(bench):
-    versus = [
-        sys.executable,
-        BENCH / "versus.py",
-        "coco",
-        "--seed",
-        bench.seed,
-        "--runs",
-        2,
-        "--json",
-    ]
-    runs = (bench.run(*versus, "--peers", "ultrafast", "--scale", scale) for scale in (1, 10))
-    best = [json.loads(output)["best"]["mapdiff"] for output in runs]
-    yield "Ten times the data", "loaded", "from files", "peak memory"
-    yield "coco", *(best[1][key] / best[0][key] for key in ("loaded", "files", "memory"))
+    yield "Ten times the images, over the usual", "Loaded", "From files", "Peak memory"
+    for shape, geometry in (("coco", "box"), ("masks", "mask"), ("poses", "keypoints")):
+        figures = []
+        for scale in (1, 10):
+            files = bench.workload(shape, scale)
+            words = ["compare", *files, "-p", "coco", "--geometry", geometry, "--json"]
+            data = mapdiff.load(*files, geometry=geometry)
+            jobs = {"loaded": lambda data=data: mapdiff.evaluate(copy(data))}
+            times = bench.best(jobs | {"files": bench.command(*words)}, 3)
+            figures.append([*times.values(), bench.peak_memory(MAPDIFF, *words)])
+        yield f"`{shape}`", *np.divide(figures[1], figures[0])
 
 
 def formats(bench):
@@ -103,17 +127,27 @@ def formats(bench):
         commands[name] = bench.command("compare", *files, *flags, "-p", "coco", "--json")
         calls[name] = partial(mapdiff.load, *files, **options)
     whole, loaded = bench.best(commands), bench.best(calls)
-    yield "Time / that for COCO JSON", "`compare -p coco`", "`mapdiff.load`"
+    yield "Time over that for COCO JSON", "`compare -p coco`", "`mapdiff.load`"
     for name in list(sources)[1:]:
         yield name, whole[name] / whole["COCO JSON"], loaded[name] / loaded["COCO JSON"]
 
 
 def small(bench):
     jobs = {
-        "--help": bench.command("--help"),
-        "demo": bench.command("demo"),
-        "diverge coco ultralytics": bench.command("diverge", "coco", "ultralytics"),
+        "`--help`": (["--help"], None),
+        "`demo`": (["demo"], lambda: mapdiff.compare(mapdiff.load(*mapdiff.demo_files()))),
+        "`diverge coco ultralytics`": (
+            ["diverge", "coco", "ultralytics"],
+            partial(mapdiff.diverge, "coco", "ultralytics"),
+        ),
+        "`fingerprint` of pycocotools": (
+            ["fingerprint", "live:pycocotools"],
+            partial(mapdiff.fingerprint, "live:pycocotools"),
+        ),
     }
-    times = bench.best(jobs | {"start": partial(bench.run, sys.executable, "-c", "import numpy")})
-    yield "Time / that of starting Python with NumPy", "command line"
-    yield from ((name, times[name] / times["start"]) for name in jobs)
+    whole = bench.best({name: bench.command(*words) for name, (words, _) in jobs.items()}, 3)
+    called = bench.best({name: call for name, (_, call) in jobs.items() if call}, 3)
+    start = bench.best({"start": partial(bench.run, sys.executable, "-c", "import numpy")})["start"]
+    yield "Time over that of starting Python with NumPy", "Command line", "Python"
+    for name in jobs:
+        yield name, whole[name] / start, called[name] / start if name in called else ""

@@ -3,49 +3,54 @@
 import json
 import os
 import sys
+from copy import copy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from timing import BENCH
+from timing import BENCH, MAPDIFF
 
 import mapdiff
 
+WORKLOADS = {
+    "coco": "5,000 images, 80 classes, 500,000 boxes",
+    "dense": "600 images, 150 objects each, one class",
+    "longtail": "2,000 images, 1,203 classes, 600,000 boxes",
+    "masks": "2,000 images, 200,000 masks",
+    "poses": "5,000 images, 100,000 poses",
+    "small": "100 images, 10,000 boxes",
+}
+
 
 def rust(bench):
-    yield "Best Rust peer / mapdiff", "loaded", "from files", "peak memory"
-    for shape in ("small", "coco", "dense", "longtail"):
-        options = [shape, "--seed", bench.seed, "--runs", bench.runs, "--json"]
-        ratio = json.loads(bench.run(sys.executable, BENCH / "versus.py", *options))["ratio"]
-        yield shape, ratio["loaded"], ratio["files"], ratio["memory"]
+    def ratios(*words):
+        options = ["--seed", bench.seed, "--runs", bench.runs, "--scale", bench.scale, "--json"]
+        output = bench.run(sys.executable, BENCH / "versus.py", *words, *options)
+        return [json.loads(output)["ratio"][key] for key in ("loaded", "files", "memory")]
+
+    yield "The better Rust peer over mapdiff", "Loaded", "From files", "Peak memory"
+    for shape, content in WORKLOADS.items():
+        yield f"`{shape}`: {content}", *ratios(shape)
+    yield "`coco` through `mapdiff.compat`", *ratios("coco", "--compat")
 
 
-def shapes(bench):
-    from tests.geometry.samples import sample
+def protocols(bench):
+    files = bench.workload("masks")
+    commands = {
+        "ours": [MAPDIFF, "compare", *files, "--geometry", "mask", "--json"],
+        "theirs": [sys.executable, BENCH / "peer.py", "ultrafast", *files, "mask"],
+    }
+    times = bench.best({name: partial(bench.run, *words) for name, words in commands.items()})
+    ours, theirs = (bench.peak_memory(*words) for words in commands.values())
+    yield "mapdiff over ultrafast-pycocotools", "Time", "Peak memory"
+    label = "`compare` on `masks`: its three default protocols against the peer's one"
+    yield label, times["ours"] / times["theirs"], ours / theirs
 
-    yield (
-        "Peer / mapdiff",
-        "hotcoco, loaded",
-        "from files",
-        "faster-coco-eval, loaded",
-        "from files",
-    )
-    for geometry, kind, images in (("mask", "segm", 1500), ("keypoints", "keypoints", 3000)):
-        files = [str(bench.folder / f"{geometry}-{side}.json") for side in ("gt", "dt")]
-        for path, content in zip(files, sample(geometry, bench.seed, images, 7, 4), strict=True):
-            Path(path).write_text(json.dumps(content))
-        whole = {"mapdiff": bench.command("compare", *files, "-p", "coco", "--json")}
-        loaded = {"mapdiff": partial(mapdiff.evaluate, mapdiff.load(*files))}
-        for tool, name in (("hotcoco", "COCOeval"), ("faster_coco_eval", "COCOeval_faster")):
-            load = f"import {tool}; gt = {tool}.COCO({files[0]!r}); dt = gt.loadRes({files[1]!r})"
-            score = f"run = {tool}.{name}(gt, dt, {kind!r}); run.evaluate(); run.accumulate()"
-            exec(load, held := {})
-            whole[tool] = partial(
-                bench.run, sys.executable, "-c", f"{load}; {score}; run.summarize()"
-            )
-            loaded[tool] = partial(exec, score, held)
-        times = bench.best(loaded), bench.best(whole)
-        yield geometry, *(t[tool] / t["mapdiff"] for tool in list(whole)[1:] for t in times)
+
+def jobs(bench):
+    yield "The peer over mapdiff", "Time"
+    yield "An evaluation by hotcoco, against one resample", resampling(bench)
+    yield from training(bench)
+    yield "NumPy and OpenCV, against `decode` and `nms`", decoding(bench)
 
 
 def resampling(bench):
@@ -53,10 +58,9 @@ def resampling(bench):
 
     files = list(map(str, bench.workload("coco")))
     data, loaded = mapdiff.load(*files), [peer.load("hotcoco", *files) for _ in range(2)]
-    jobs = {"ours": lambda: mapdiff.compare(data, "coco", interval=True, resamples=400)}
+    jobs = {"ours": lambda: mapdiff.compare(copy(data), "coco", interval=True, resamples=400)}
     times = bench.best(jobs | {"hotcoco": lambda: peer.evaluate("hotcoco", *loaded.pop())}, 2)
-    yield "Peer / mapdiff", "ratio"
-    yield "one hotcoco evaluation against one resample", times["hotcoco"] / (times["ours"] / 400)
+    return times["hotcoco"] / (times["ours"] / 400)
 
 
 def batches_of(files, size=16):
@@ -80,6 +84,8 @@ def batches_of(files, size=16):
 def training(bench):
     from torchmetrics.detection import MeanAveragePrecision
 
+    from mapdiff import compat
+
     classes, batches = batches_of(bench.workload("coco"))
 
     def epoch(metric):
@@ -87,15 +93,15 @@ def training(bench):
             metric.update(*batch)
         return metric.compute()
 
-    jobs = {"ours": lambda: epoch(mapdiff.Accumulator(classes, "coco"))}
-    times = bench.best(
-        jobs | {"theirs": lambda: epoch(MeanAveragePrecision(backend="faster_coco_eval"))}, 2
-    )
-    yield "Peer / mapdiff", "ratio"
-    yield (
-        "update and compute, against torchmetrics with faster-coco-eval",
-        times["theirs"] / times["ours"],
-    )
+    jobs = {
+        "theirs": lambda: epoch(MeanAveragePrecision(backend="faster_coco_eval")),
+        "`Accumulator`": lambda: epoch(mapdiff.Accumulator(classes, "coco")),
+        "`compat.MeanAveragePrecision`": lambda: epoch(compat.MeanAveragePrecision()),
+    }
+    times = bench.best(jobs, 2)
+    theirs = times.pop("theirs")
+    for name, ours in times.items():
+        yield f"torchmetrics with faster-coco-eval, against {name}", theirs / ours
 
 
 def heads_of(rng):
@@ -146,8 +152,7 @@ def decoding(bench):
     times = bench.best(
         {job.__name__: lambda job=job: list(map(job, images)) for job in (ours, plain)}
     )
-    yield "Peer / mapdiff", "ratio"
-    yield "decode and NMS, against NumPy and OpenCV", times["plain"] / times["ours"]
+    return times["plain"] / times["ours"]
 
 
 def others(bench):
@@ -162,15 +167,18 @@ def others(bench):
     data, ours = mapdiff.load(*files), bench.command("compare", *files, "-p", "coco", "--json")
     truth, found = for_a_tool(data, False)
 
+    def on_copy(verb, *arguments):
+        return lambda: verb(copy(data), *arguments)  # a copy has no matches yet
+
     def ratio(theirs, own):
         times = bench.best({"theirs": theirs, "own": own}, 2)
         return times["theirs"] / times["own"]
 
-    yield "Peer / mapdiff, on 1,000 images", "loaded", "from files"
+    yield "The peer over mapdiff, on a fifth of `coco`", "Loaded", "From files"
     for name in ("pycocotools", "faster-coco-eval"):
         loaded = partial(peer.evaluate, name, *peer.load(name, *files))
         whole = partial(bench.run, sys.executable, BENCH / "peer.py", name, *files)
-        yield name, ratio(loaded, partial(mapdiff.evaluate, data)), ratio(whole, ours)
+        yield name, ratio(loaded, on_copy(mapdiff.evaluate)), ratio(whole, ours)
 
     # It has no loaded form of the detections short of arrays for each image.
     script = "import sys, vernier.instance as v; v.Evaluator().evaluate(*(open(p, 'rb').read() for p in sys.argv[1:]))"
@@ -183,7 +191,7 @@ def others(bench):
         YOLO_VERBOSE="false",
     )
     scenes, scores = ultralytics.scenes_of(truth, found)
-    own = partial(mapdiff.evaluate, data, "ultralytics")
+    own = on_copy(mapdiff.evaluate, "ultralytics")
     yield (
         "Ultralytics' matching and AP",
         ratio(partial(ultralytics.metrics_of, scenes, scores), own),
@@ -198,4 +206,4 @@ def others(bench):
             record["image_id"], record["category_id"], record["score"], record["bbox"]
         )
     tide = lambda: TIDE().evaluate(labels, detections, mode=TIDE.BOX).fix_main_errors()  # noqa: E731
-    yield "tidecv, against `errors`", ratio(tide, partial(mapdiff.errors, data)), ""
+    yield "tidecv, against `errors`", ratio(tide, on_copy(mapdiff.errors)), ""

@@ -87,7 +87,10 @@ def test_dota(write, run):
             "dt/Task1_ship.txt": f"P1 0.7 {diamond}\nP1 0.9 {other}\nP1 0.8 0 200 9 200 9 209 0 209\n",
         }
     )
-    results = {r["protocol"]: r["metrics"] for r in run("compare", "gt", "dt", "--json")["results"]}
+    results = {
+        r["protocol"]: r["metrics"]
+        for r in run("compare", "gt", "dt", "-p", "voc12", "--json")["results"]
+    }
     assert results["voc12"]["AP50"] == 1 / 2
 
 

@@ -7,6 +7,8 @@ import pytest
 
 import mapdiff
 from mapdiff.io.parsing import json_files
+from mapdiff.references.tools import pycocotools
+from tests.geometry.samples import sample
 from tests.support import FIXTURES, assert_close, clean_pair, codes, refusal
 
 CLEAN = json.loads((FIXTURES / "inputs/clean/case.json").read_text())["expect"]
@@ -179,3 +181,30 @@ def test_a_bbox_of_five_numbers_turns_anticlockwise():
 def test_rows_of_any_numbers_become_floats(row):
     rows = [[0.25, 0.5], row, [3.0, 4.0]]
     assert json_files.float_rows(rows, 2).tolist() == rows
+
+
+@pytest.mark.parametrize("label", [[20, 25, 20, 10], [30, 30, 20, 10, 0], [30, 30, 10, 20, -90]])
+def test_detectron2s_rotated_results_against_labels_of_four_or_five_numbers(label, write, run):
+    # The same 20 x 10 box each time. Turned upright, it shares 100 of 300 pixels with itself.
+    where = {"image_id": 1, "category_id": 1}
+    found = [
+        where | {"bbox": [30, 30, 20, 10, 90], "score": 0.9},
+        where | {"bbox": [30, 30, 20, 10, 180], "score": 0.8},
+    ]
+    write({"gt.json": {"annotations": [where | {"bbox": label}]}, "dt.json": found})
+    output = run("compare", "gt.json", "dt.json", "-p", "coco,iou=0.3+0.35", "--json")
+    metrics = output["results"][0]["metrics"]
+    assert (metrics["AP30"], metrics["AP35"]) == (1, 0.5)
+    refused = run("compare", "gt.json", "dt.json", "--geometry", "box", "--json", code=2)
+    assert "--geometry rotated" in refused["error"]["message"]
+
+
+@pytest.mark.parametrize("options", [[], ["--geometry", "mask"]])
+def test_an_empty_bbox_in_mask_results_is_no_box(options, write, run):
+    truth, found = sample("mask", 2, images=8)
+    found = [record | {"bbox": []} for record in found]
+    write({"gt.json": truth, "dt.json": found})
+    output = run("compare", "gt.json", "dt.json", "-p", "pycocotools", "--json", *options)
+    truth["info"] = {"geometry": "mask"}
+    expected = pycocotools.evaluate(truth, found).metrics
+    assert_close(output["results"][0]["metrics"], expected, 1e-12)

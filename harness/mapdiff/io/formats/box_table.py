@@ -198,7 +198,8 @@ def _box_numbers(table: Table, columns: list[str]) -> Floats:
         raise InputError("malformed", f"{place}: {columns[0]} is not four numbers.")
     rows = np.flatnonzero(counts)
     boxes = np.full((4, len(counts)), np.nan)
-    boxes[:, rows] = words.numbers(lambda n: table.place(rows[n // 4]), columns[0]).reshape(-1, 4).T
+    cells = words.take(np.arange(len(words)))
+    boxes[:, rows] = cells.numbers(lambda n: table.place(rows[n // 4]), columns[0]).reshape(-1, 4).T
     return boxes
 
 

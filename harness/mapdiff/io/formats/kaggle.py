@@ -11,7 +11,7 @@ from mapdiff.io.annotations import Annotations, Category, image_called
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import columns
 from mapdiff.io.formats.source import Source
-from mapdiff.io.parsing.cells import Cells
+from mapdiff.io.parsing.cells import Cells, Words
 from mapdiff.io.parsing.numbers import parse_number
 from mapdiff.io.parsing.tables import IMAGE_HEADINGS, Table, has_header, read_csv
 
@@ -83,7 +83,7 @@ def read(source: Source) -> Annotations:
     return annotations
 
 
-def _fields_of(table: Table, words: Cells, counts: Ints) -> _Fields:
+def _fields_of(table: Table, words: Words, counts: Ints) -> _Fields:
     """`counts` is the number of words in each row of the table."""
     sample = words.take(np.arange(min(len(words), _SAMPLED_WORDS))).tolist()
     numbers = list(map(parse_number, sample))

@@ -4,7 +4,7 @@ Arrays cross between NumPy and Arrow as plain buffers, since `pyarrow.array` and
 pandas, which takes longer than reading most files.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,11 +22,7 @@ class Cells:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Cells":
-        return cls.of_bytes([text.encode(errors="replace") for text in texts])
-
-    @classmethod
-    def of_bytes(cls, contents: Sequence[bytes]) -> "Cells":
-        """From pieces of valid UTF-8."""
+        contents = [text.encode(errors="replace") for text in texts]
         starts = offsets(np.fromiter(map(len, contents), np.int64, len(contents)))
         buffers = [None, pa.py_buffer(starts.astype(np.int64)), pa.py_buffer(b"".join(contents))]
         return cls(pa.Array.from_buffers(pa.large_string(), len(contents), buffers))
@@ -54,19 +50,9 @@ class Cells:
         """Which cells hold the regular expression, in RE2's syntax."""
         return _to_numpy(pc.match_substring_regex(self.array, pattern), np.int8) > 0  # type: ignore[no-any-return]
 
-    def lines(self) -> tuple["Cells", Ints]:
-        """The lines of all cells end to end, and how many each cell has."""
-        lines = pc.split_pattern(self.array, "\n")
-        return Cells(lines.flatten()), _to_numpy(lines.value_lengths(), np.int64)
-
-    def words(self) -> tuple["Cells", Ints]:
+    def words(self) -> tuple["Words", Ints]:
         """The words of all cells end to end, and how many each cell has."""
-        stripped = Cells(pc.ascii_trim_whitespace(self.array))
-        filled = np.flatnonzero(stripped.lengths())
-        words = pc.ascii_split_whitespace(stripped.take(filled).array)
-        counts = np.zeros(len(self), np.int64)
-        counts[filled] = _to_numpy(words.value_lengths(), np.int64)
-        return Cells(words.flatten()), counts
+        return Words.of_lines([text.replace("\n", " ").encode() for text in self.tolist()])
 
     def codes(self) -> tuple[list[str], Ints]:
         """The different texts in order of appearance, and each cell's place among them."""
@@ -94,6 +80,37 @@ class Cells:
             return False
         pointed = _to_numpy(pc.match_substring(self.array, "."), np.int8) > 0
         return bool(pointed.any() and not pointed.all() and (np.abs(values[pointed]) >= 1).all())
+
+
+@dataclass(frozen=True)
+class Words:
+    """Words in order. They stay where they are in the text, so every other cell is the gap after one."""
+
+    _cells: Cells
+
+    @classmethod
+    def of(cls, words: Iterable[str]) -> "Words":
+        return cls(Cells.of([cell for word in words for cell in (word, "")]))
+
+    @classmethod
+    def of_lines(cls, contents: Sequence[bytes]) -> tuple["Words", Ints]:
+        """The words of pieces of valid UTF-8 end to end, and how many each of their lines has."""
+        text = b"\n".join([b"", *contents, b""])
+        characters = np.frombuffer(text, np.uint8)
+        in_word = characters > ord(" ")
+        edges = np.flatnonzero(in_word[1:] != in_word[:-1]).astype(np.int64, copy=False)
+        line_ends = np.flatnonzero(characters == ord("\n"))
+        counts = np.diff(np.searchsorted(edges, line_ends)) // 2
+        if not len(edges):
+            return cls.of([]), counts
+        buffers = [None, pa.py_buffer(edges), pa.py_buffer(text).slice(1)]
+        return cls(Cells(pa.Array.from_buffers(pa.large_string(), len(edges) - 1, buffers))), counts
+
+    def __len__(self) -> int:
+        return (len(self._cells) + 1) // 2
+
+    def take(self, places: Ints) -> Cells:
+        return self._cells.take(2 * places)
 
 
 def csv_columns(body: str, separator: str, headings: Sequence[str]) -> list[Cells] | None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from mapdiff.data.arrays import Flags, Floats, Ints, offsets, ranges, run_starts
 from mapdiff.data.messages import InputError
-from mapdiff.io.parsing.cells import Cells
+from mapdiff.io.parsing.cells import Cells, Words
 from mapdiff.io.parsing.files import read_many, read_text
 from mapdiff.io.parsing.numbers import is_number, with_point
 
@@ -42,7 +42,7 @@ class TextRows:
     """The rows of several files, end to end, without blank lines and comments."""
 
     paths: Sequence[Path]
-    fields: Cells  # of all rows, end to end
+    fields: Words  # of all rows, end to end
     start: Ints  # by row, into `fields`
     width: Ints  # by row, the number of fields
     file: Ints  # by row, into `paths`
@@ -57,13 +57,14 @@ class TextRows:
     def read_all(cls, paths: Sequence[Path]) -> "TextRows":
         contents = [_with_newlines(*pair) for pair in zip(paths, read_many(paths), strict=True)]
         if (spaced := _separated_by_spaces(contents)) is not None:
-            lines, lines_in_file = Cells.of_bytes(spaced).lines()
-            fields, width = lines.words()
+            fields, width = Words.of_lines(spaced)
         else:
-            lines, lines_in_file = Cells.of_bytes(contents).lines()
-            rows = list(map(fields_of, lines.tolist()))
-            fields = Cells.of(list(chain.from_iterable(rows)))
+            rows = [
+                fields_of(line) for content in contents for line in content.decode().split("\n")
+            ]
+            fields = Words.of(chain.from_iterable(rows))
             width = np.fromiter(map(len, rows), np.int64, len(rows))
+        lines_in_file = np.array([content.count(b"\n") + 1 for content in contents], np.int64)
         file = np.repeat(np.arange(len(paths)), lines_in_file)
         line = np.arange(len(file)) - offsets(lines_in_file)[file] + 1
         return cls(paths, fields, offsets(width)[:-1], width, file, line).only(width > 0)
@@ -82,7 +83,7 @@ class TextRows:
         return replace(self, width=self.width - count)
 
     def row(self, index: int) -> list[str]:
-        return Cells(self.fields.array.slice(self.start[index], self.width[index])).tolist()
+        return self.fields.take(self.start[index] + np.arange(self.width[index])).tolist()
 
     @cached_property
     def sample(self) -> list[list[str]]:
@@ -188,7 +189,7 @@ def _with_newlines(path: Path, content: bytes) -> bytes:
 def _separated_by_spaces(contents: list[bytes]) -> list[bytes] | None:
     """The files with spaces between their fields, or None if `fields_of` must look at each line."""
     whole = b"\n".join(contents)
-    if not whole.isascii() or any(mark in whole for mark in (b";", b'"', b"|", b"#")):
+    if not whole.isascii() or any(mark in whole for mark in (b";", b'"', b"|", b"#", b"\0")):
         return None
     if b"," not in whole:
         return contents

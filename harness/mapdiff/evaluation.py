@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from mapdiff.data.arrays import Flags, Ints
 from mapdiff.data.dataset import Dataset
 from mapdiff.matching.conditions import images_within
-from mapdiff.matching.cuts import after_cuts
+from mapdiff.matching.cuts import after_cuts, before_cuts
 from mapdiff.matching.facts import Facts
 from mapdiff.matching.pipeline import Pipeline
 from mapdiff.matching.table import MatchTable, TableRows, merge
@@ -19,6 +19,7 @@ from mapdiff.metrics.plan import Matching, Wanted, curves_of, measure_all, plan
 from mapdiff.metrics.resample import Resampled, resample_all
 from mapdiff.parallel import available_workers
 from mapdiff.protocols.protocol import Protocol
+from mapdiff.protocols.subsets import Subset
 
 # All that some images contribute to one protocol's metrics, without their boxes.
 MatchedImages = dict[Matching, TableRows]
@@ -46,6 +47,11 @@ class Evaluation:
         """The table that a metric reads. Without one it is the headline's, whose subset is first."""
         metric = metric or headline_of(protocol)
         return self._table(images, plan(protocol, [metric])[metric])
+
+    def matches_in(self, protocol: Protocol, subsets: tuple[Subset, ...]) -> MatchTable:
+        """The table of these subsets, which must be able to share one pass of the matcher."""
+        matching = Matching(before_cuts(protocol), tuple(each.matched_as for each in subsets))
+        return self._table(None, Wanted(matching, (), protocol))
 
     def curves(
         self, protocol: Protocol, metric: Metric | None = None, images: Flags | None = None

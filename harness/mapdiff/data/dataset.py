@@ -71,9 +71,13 @@ class Objects(BoxRows):
 @dataclass(frozen=True, eq=False)
 class Detections(BoxRows):
     score: Floats
+    # Where a caller of pycocotools' interface gives areas, they decide the size ranges.
+    stated_area: Floats | None = field(default=None, kw_only=True)
 
     @property
     def area(self) -> Floats:
+        if self.stated_area is not None:
+            return self.stated_area
         return (self.shapes or self.boxes).area
 
 

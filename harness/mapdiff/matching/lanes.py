@@ -13,6 +13,8 @@ from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.subsets import Subset
 from mapdiff.protocols.values import class_key
 
+# Stands for a threshold of 0, which no protocol may have: shapes that are apart pass it too.
+ANY_PAIR = 5e-324
 _MOST_SUBSETS = 8  # their bits fill a byte
 _BENCHMARK_CLASSES = {name for classes in CLASS_LISTS.values() for name in classes.names}
 
@@ -24,6 +26,7 @@ def subsets_per_pass(protocol: Protocol) -> int:
 def least_passing(thresholds: tuple[float, ...], protocol: Protocol) -> Floats:
     """The least IoU that passes each threshold."""
     values = np.array(thresholds)
+    values[values == ANY_PAIR] = 0
     if protocol.grid == "t32":
         values = values.astype(np.float32).astype(np.float64)
     if protocol.grid == "lin":

@@ -50,11 +50,13 @@ def find_pairs(
     protocol: Protocol,
     least: float,
 ) -> Pairs:
-    """Pairs of one image and class that overlap by `least` (above 0) or more.
+    """Pairs of one image and class that overlap by `least` or more.
 
     Their `detection` is a place in the queue.
     """
     try:
+        if least <= 0:
+            return _every_pair(data, objects, detections, queue, protocol)
         if data.geometry != "box":
             return _shape_pairs(data, objects, detections, queue, protocol, least)
         boxes, truth = (edges_of(rows, data.images, protocol) for rows in (detections, objects))
@@ -79,6 +81,27 @@ def pairs_across_classes(
     unlabelled = replace(objects, label=np.zeros_like(objects.label))
     queue = Queue(rows, detections.image, rows)
     return find_pairs(one_class, unlabelled, detections, queue, protocol, least)
+
+
+def _every_pair(
+    data: Dataset, objects: Objects, detections: Detections, queue: Queue, protocol: Protocol
+) -> Pairs:
+    """Each object with every detection of its group, in the queue's order."""
+    group = data.group(objects)
+    start = np.searchsorted(queue.group, group)
+    count = np.searchsorted(queue.group, group, "right") - start
+    if count.sum() > OVERLAPPING_PAIRS:
+        raise TooManyPairs(int(np.argmax(np.cumsum(count) > OVERLAPPING_PAIRS)))
+    obj, place = np.repeat(np.arange(len(objects)), count), ranges(start, count)
+    rows = queue.row[place]
+    if objects.shapes is None or detections.shapes is None or not len(obj):
+        boxes, truth = (edges_of(side, data.images, protocol) for side in (detections, objects))
+        value = overlap(boxes.take(rows), truth.take(obj), objects.crowd[obj], protocol)
+    else:
+        seen = replace(objects, shapes=objects.shapes.as_seen(protocol, objects.image, True))
+        shapes = detections.shapes.as_seen(protocol, detections.image, False)
+        value = shapes.overlap(rows, seen, obj, protocol, least=1e-300)
+    return Pairs(place, obj, value.astype(np.float64))
 
 
 def _shape_pairs(

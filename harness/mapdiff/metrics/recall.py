@@ -15,9 +15,9 @@ class Recall:
     among_best: int | None = None  # count only so many detections of each image and class
 
     def __call__(self, curves: Curves, metric: Metric, protocol: Protocol) -> Measurement:
-        return averaged(self._by_curve, curves, metric, protocol)
+        return averaged(self.by_curve, curves, metric, protocol)
 
-    def _by_curve(self, curves: Curves) -> Floats:
+    def by_curve(self, curves: Curves) -> Floats:
         if self.among_best is None:
             return curves.final_recall
         assert curves.sample is not None and curves.match is not None

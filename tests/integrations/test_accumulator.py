@@ -125,6 +125,10 @@ def test_what_it_refuses():
             r"predictions\[0\], box 0: the label 1",
         ),
         (lambda: metric.update([{**found, "scores": [np.nan]}], [truth]), "NaN"),
+        (
+            lambda: mapdiff.Accumulator().update([found] * 2, [truth, {**truth, "labels": [0.5]}]),
+            r"targets\[1\], box 0: the label 0.5 is not a whole number",
+        ),
         (lambda: metric.update(found, truth), "a list with a dict for each image"),
         (lambda: metric.update([found], [[0, 0, 5, 5, 0]]), r"targets\[0\] must be a dict"),
         (lambda: mapdiff.evaluate(metric, "coco"), "keep_boxes=True"),

@@ -4,19 +4,21 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
+
+import numpy as np
 
 from mapdiff.analysis.compare import Comparison, compare
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError, counted
 from mapdiff.integrations.batches import (
-    Batch,
     ImageDicts,
+    KeptImage,
+    LoopFormat,
     check_lists,
-    dataset_of,
     frame_of,
     in_order,
-    read_batch,
 )
 from mapdiff.integrations.parts import Part, comparison_of, match_part
 from mapdiff.integrations.warning import warn_if_misread
@@ -71,22 +73,24 @@ class Accumulator:
         if box_format not in list(LAYOUTS):
             message = f"box_format is one of {', '.join(LAYOUTS)}, not {box_format!r}."
             raise InputError("usage", message)
-        own_sigmas = None if sigmas is None else tuple(map(float, sigmas))
-        self._options = Options(geometry=geometry, sigmas=own_sigmas, boxes=box_format)
-        self._geometry = stated_geometry(self._options) or "box"
-        self._classes = None if classes is None else _categories_of(classes)
+        self._format = LoopFormat(
+            classes=None if classes is None else _categories_of(classes),
+            geometry=stated_geometry(Options(geometry=geometry)) or "box",
+            box_format=box_format,
+            sigmas=None if sigmas is None else tuple(np.ravel(sigmas).tolist()),
+        )
         self._keeps_boxes = keep_boxes or classes is None
         # Ties go by image id here, whatever order the batches came in.
         self._protocols = [
             replace(named, protocol=replace(named.protocol, score_tie="stable"))
-            for named in resolve_all(protocols, self._geometry)
+            for named in resolve_all(protocols, self._format.geometry)
         ]
         self.reset()
 
     def reset(self) -> None:
         """Forget all batches, as between epochs."""
         self._parts: list[Part] = []
-        self._batches: list[Batch] = []  # those that have not become parts
+        self._kept: list[KeptImage] = []  # those that are in no part
         self._waiting_boxes = 0
         self._images = 0
         self._has_ids: bool | None = None
@@ -113,9 +117,9 @@ class Accumulator:
         keys: Sequence[Key] = range(self._images, self._images + len(targets))
         if has_ids:
             keys = [_key_of(target["image_id"]) for target in targets]
-        batch = read_batch(predictions, targets, keys, self._classes, self._options, self._geometry)
-        self._batches.append(batch)
-        self._waiting_boxes += batch.boxes
+        batch = self._format.read(predictions, targets, keys)
+        self._kept += batch
+        self._waiting_boxes += sum(image.boxes for image in batch)
         self._images += len(targets)
         self._has_ids = has_ids
         if self._waiting_boxes >= WAITING_BOXES:
@@ -138,7 +142,10 @@ class Accumulator:
         for each in (self, *others):
             each._match_waiting()
         for other in others:
-            self._take_in(other, other._batches)
+            self._parts += other._parts
+            self._kept += other._kept
+            self._images += other._images
+            self._has_ids = self._has_ids or other._has_ids
         return self
 
     def interleaved_with(self, *others: "Accumulator") -> "Accumulator":
@@ -149,16 +156,11 @@ class Accumulator:
         everyone = (self, *others)
         if not all(each._keeps_boxes for each in everyone):
             raise InputError("usage", "Only accumulators with keep_boxes=True can be interleaved.")
+        turns = zip_longest(*(each._kept for each in everyone))
+        images = [image for turn in turns for image in turn if image is not None]
         merged = copy(self)
-        merged.reset()
-        for turn, each in enumerate(everyone):
-            batches, first = [], turn
-            for batch in each._batches:
-                stop = first + len(batch.keys) * len(everyone)
-                batches.append(replace(batch, keys=range(first, stop, len(everyone))))
-                first = stop
-            merged._take_in(each, batches)
-        merged._images, merged._has_ids = max(e._images for e in everyone) * len(everyone), False
+        merged._kept = [image._replace(key=place) for place, image in enumerate(images)]
+        merged._images, merged._has_ids = len(images), False
         return merged
 
     def compute(self, gather: bool = True) -> Comparison:
@@ -173,24 +175,21 @@ class Accumulator:
             everyone: list[Any] = [None] * distributed.get_world_size()
             distributed.all_gather_object(everyone, self)
             return everyone[0].merge(*everyone[1:]).compute(gather=False)
+        self._match_waiting()
         if self._keeps_boxes:
             data = self.to_dataset()
             self._ask_doctor(data)
-            comparison, distinct = compare(data, self._protocols), len(data.images)
-            given = sum(len(batch.keys) for batch in self._batches)
+            comparison = compare(data, self._protocols)
         else:
-            self._match_waiting()
             keys = in_order(key for part in self._parts for key in part.keys)
-            frame = frame_of(keys, self._classes or [])
-            parts = self._parts or [match_part(frame, self._protocols, range(0), [])]
-            comparison, distinct, given = comparison_of(frame, parts, keys), len(keys), self._images
-        if given == distinct:
-            return comparison
-        message = f"Counted once: {counted(given - distinct, 'image')} given again."
-        finding = Finding(
-            "image-repeated", f"{message} Call reset() between epochs.", given - distinct
-        )
-        return replace(comparison, findings=(*comparison.findings, finding))
+            data = frame_of(keys, self._format.classes or ())
+            parts = self._parts or [match_part(data, self._protocols, range(0), [])]
+            comparison = comparison_of(data, parts, keys)
+        if repeats := self._images - len(data.images):
+            message = f"Counted once: {counted(repeats, 'image')} given again."
+            finding = Finding("image-repeated", f"{message} Call reset() between epochs.", repeats)
+            comparison = replace(comparison, findings=(*comparison.findings, finding))
+        return comparison
 
     def to_dataset(self) -> Dataset:
         """This process's batches as a Dataset. The verbs call this when given an accumulator.
@@ -201,37 +200,31 @@ class Accumulator:
         if not self._keeps_boxes:
             message = "This accumulator keeps only match results. To pass it to other verbs,"
             raise InputError("usage", f"{message} make it with keep_boxes=True.")
-        return dataset_of(self._batches, self._classes, self._options)
+        return self._format.dataset_of(self._kept)
 
     @property
     def _settings(self) -> tuple[object, ...]:
         protocols = [named.protocol for named in self._protocols]
-        return self._classes, protocols, self._options, self._keeps_boxes
-
-    def _take_in(self, other: "Accumulator", batches: list[Batch]) -> None:
-        self._parts = [*self._parts, *other._parts]
-        self._batches = [*self._batches, *batches]
-        self._images += other._images
-        self._has_ids = self._has_ids or other._has_ids
+        return self._format, protocols, self._keeps_boxes
 
     def _match_waiting(self) -> None:
-        if self._keeps_boxes or not self._batches:
+        if self._keeps_boxes or not self._kept:
             return
-        data = dataset_of(self._batches, self._classes, self._options)
-        keys = in_order(key for batch in self._batches for key in batch.keys)
+        data = self._format.dataset_of(self._kept)
+        keys = in_order(image.key for image in self._kept)
         part = match_part(data, resolve_all(self._protocols, data), range(len(keys)), keys)
         self._parts.append(part)
-        self._batches, self._waiting_boxes = [], 0
+        self._kept, self._waiting_boxes = [], 0
         if len(self._parts) == 1:
             self._ask_doctor(data)
 
     def _ask_doctor(self, data: Dataset) -> None:
-        hint = f"Both sides are read as box_format={self._options.boxes!r}, in pixels."
+        hint = f"Both sides are read as box_format={self._format.box_format!r}, in pixels."
         warn_if_misread(data, hint)
 
     def __copy__(self) -> "Accumulator":
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _parts=list(self._parts), _batches=list(self._batches))
+        vars(twin).update(vars(self), _parts=list(self._parts), _kept=list(self._kept))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -239,7 +232,7 @@ class Accumulator:
         return vars(self)
 
 
-def _categories_of(classes: Any) -> list[Category]:
+def _categories_of(classes: Any) -> tuple[Category, ...]:
     """The classes in order of label."""
     try:
         if isinstance(classes, str):
@@ -247,7 +240,7 @@ def _categories_of(classes: Any) -> list[Category]:
         if not isinstance(classes, Mapping):
             listed = classes.tolist() if hasattr(classes, "tolist") else classes
             classes = {i if isinstance(item, str) else item: item for i, item in enumerate(listed)}
-        return sorted(Category(int(label), str(name)) for label, name in classes.items())
+        return tuple(sorted(Category(int(key), str(name)) for key, name in classes.items()))
     except (TypeError, ValueError):
         wanted = "a list of names, a list of labels, or a dict from label to name"
         raise InputError("usage", f"classes takes {wanted}, not {classes!r:.60}.") from None

@@ -22,11 +22,15 @@ def warn(message: str) -> None:
     warnings.warn(f"mapdiff: {message}", InputWarning, stacklevel=level)
 
 
-def warn_if_misread(data: Dataset, about_boxes: str) -> None:
-    """Warn of what the doctor would stop. `about_boxes` is added if boxes may be the cause."""
+def warn_if_misread(data: Dataset, about_boxes: str) -> bool:
+    """Warn if the doctor would stop this data, and say whether it would.
+
+    `about_boxes` is added to the message if the boxes may be the cause.
+    """
     if objection := _misread_targets(data) or objection_to(data):
         hint = f" {about_boxes}" if objection.code.startswith(("box-", "no-fit")) else ""
         warn(f"{objection.message}{hint} [{objection.code}]")
+    return objection is not None
 
 
 def _misread_targets(data: Dataset) -> InputError | None:

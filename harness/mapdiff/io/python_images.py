@@ -33,23 +33,36 @@ class _Item:
     columns: Mapping[str, Any] = field(default_factory=dict)
 
 
-class _Rows(NamedTuple):
-    """One image's values as arrays of one length."""
+class ImageRows(NamedTuple):
+    """One image's values as arrays of one length, which share no memory with the caller's."""
 
+    image: Image
+    place: str  # for messages
+    geometry: Geometry
     boxes: Floats
     layout: str
     labels: Any
-    columns: dict[str, Any]  # the scores and the optional columns that it has
+    columns: dict[str, Floats]  # the scores, or the optional columns that it has
+    shapes: Sequence[Any]
+    class_names: Mapping[int, str]
 
 
 def read_images(
+    items: Iterable[tuple[Any, Any]], source: str, detections: bool, geometry: Geometry | None
+) -> Annotations:
+    """Read an item for each image. See `read_items`."""
+    rows = read_items(items, source, detections, geometry)
+    return annotations_of(rows, source, detections, rows[0].geometry if rows else geometry or "box")
+
+
+def read_items(
     items: Iterable[tuple[Any, Any]],
     source: str,
     detections: bool,
     geometry: Geometry | None,
     layout: str = "xyxy",
-) -> Annotations:
-    """Read an item for each image.
+) -> list[ImageRows]:
+    """Copy each image's values out of its library's types.
 
     Args:
         items: Each image's key and item. Without a key or an `image_id`, it goes by its place.
@@ -58,36 +71,43 @@ def read_images(
         geometry: What to read. By default boxes, or else the shapes that the first item has.
         layout: That of boxes whose type does not state one. They are in pixels.
     """
-    images: list[Image] = []
-    rows: list[_Rows] = []
-    places, shapes = [], []
-    class_names: dict[Any, str] = {}
+    rows = []
     for index, (key, value) in enumerate(items):
-        places.append(f"{source}[{index if key is None else key!r}]")
+        place = f"{source}[{index if key is None else key!r}]"
         try:
             geometry = geometry or sole_geometry(value)
             item = _item_of(value, detections, geometry)
-            images.append(_image_of(item.key if key is None else key, index, item.size))
-            rows.append(_rows_of(item, detections, layout))
-            if geometry != "box" and (count := len(rows[-1].boxes)):
-                shapes += shapes_in(value, geometry, count)
+            image = _image_of(item.key if key is None else key, index, item.size)
+            boxes, labels, columns = _arrays_of(item, detections)
+            has_shapes = geometry != "box" and len(boxes)
+            shapes = shapes_in(value, geometry, len(boxes)) if has_shapes else ()
         except (KeyError, ValueError, TypeError, AttributeError) as error:
             fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-            raise InputError("malformed", f"{places[-1]}: {fault}.") from None
-        class_names |= item.class_names
+            raise InputError("malformed", f"{place}: {fault}.") from None
+        own_layout, names = item.layout or layout, item.class_names
+        rows.append(
+            ImageRows(image, place, geometry, boxes, own_layout, labels, columns, shapes, names)
+        )
+    return rows
+
+
+def annotations_of(
+    rows: Sequence[ImageRows], source: str, detections: bool, geometry: Geometry
+) -> Annotations:
+    """Some images' rows as one side. Images that all have numbers for ids are put in their order."""
+    images, places = [own.image for own in rows], [own.place for own in rows]
     if len({(image.id, image.name) for image in images}) < len(images):
         raise InputError("id-repeated", f"{source} has an image more than once.")
-
     order = np.arange(len(images))
     if all(isinstance(image.id, int) for image in images):
         order = np.argsort([image.id for image in images])  # type: ignore[arg-type]
     item_of = np.repeat(np.arange(len(images)), [len(own.boxes) for own in rows])
     classes, label = _classes_of(rows)
-    numbers, layout = _boxes_of(rows, layout)
+    numbers, layout = _boxes_of(rows)
     annotations = Annotations(
         source,
         [images[index] for index in order],
-        [Category(c.id, class_names.get(c.id, c.name)) for c in classes],
+        classes,
         np.argsort(order)[item_of],
         label,
         numbers,
@@ -97,8 +117,9 @@ def read_images(
         columns={} if detections else _object_columns(rows),
         lists_classes=False,
     )
-    if geometry is None or geometry == "box":
+    if geometry == "box":
         return annotations
+    shapes = [shape for own in rows for shape in own.shapes]
     if geometry == "keypoints":
         unlabelled = np.array([not any(shape[2::3]) for shape in shapes], bool)
         annotations = annotations.with_columns(ignore=unlabelled)
@@ -166,28 +187,29 @@ def _image_of(key: Any, index: int, size: Sequence[float]) -> Image:
     return Image(None, str(key), width, height)
 
 
-def _rows_of(item: _Item, detections: bool, layout: str) -> _Rows:
-    boxes, labels = as_array(item.boxes), as_array(item.labels).ravel()
+def _arrays_of(item: _Item, detections: bool) -> tuple[Floats, Any, dict[str, Floats]]:
+    """Copies of the boxes, the labels and the other columns."""
+    boxes, labels = as_array(item.boxes), as_array(item.labels).flatten()
     if boxes.size and boxes.shape[1:] != (4,):
         raise ValueError(f"boxes have the shape {boxes.shape}, not N x 4")
-    boxes = boxes.reshape(-1, 4).astype(float, copy=False)
+    boxes = boxes.reshape(-1, 4).astype(float)
     if detections and item.scores is None and len(boxes):
         raise KeyError("scores")
     given = {"scores": item.scores}
     if not detections:
         given = {name: item.columns.get(name) for name in _OPTIONAL_COLUMNS}
     columns = {
-        name: as_array(value).astype(float, copy=False).ravel()
+        name: as_array(value).astype(float).ravel()
         for name, value in given.items()
         if value is not None
     }
     for name, column in {"labels": labels, **columns}.items():
         if len(column) != len(boxes):
             raise ValueError(f"it has {len(boxes)} boxes but {len(column)} {name}")
-    return _Rows(boxes, item.layout or layout, labels, columns)
+    return boxes, labels, columns
 
 
-def _column(rows: list[_Rows], name: str) -> Floats:
+def _column(rows: Sequence[ImageRows], name: str) -> Floats:
     """One column of all images, with NaN where an image lacks it."""
     if not any(name in own.columns for own in rows):
         return np.full(sum(len(own.boxes) for own in rows), np.nan)
@@ -199,15 +221,15 @@ def _column(rows: list[_Rows], name: str) -> Floats:
     )
 
 
-def _object_columns(rows: list[_Rows]) -> dict[str, Any]:
+def _object_columns(rows: Sequence[ImageRows]) -> dict[str, Any]:
     area = _column(rows, "area")
     area[area <= 0] = np.nan  # not given, as torchmetrics has it
     return {"area": area, **{ours: _column(rows, name) > 0 for name, ours in _FLAGS.items()}}
 
 
-def _boxes_of(rows: list[_Rows], default: str) -> tuple[Floats, str]:
+def _boxes_of(rows: Sequence[ImageRows]) -> tuple[Floats, str]:
     """All boxes as 4 x N numbers, and their layout. They become corners only if layouts differ."""
-    layouts = {own.layout for own in rows if len(own.boxes)} or {default}
+    layouts = {own.layout for own in rows if len(own.boxes)} or {"xyxy"}
     if len(layouts) == 1:
         parts, layout = [own.boxes for own in rows], layouts.pop()
     else:
@@ -215,12 +237,12 @@ def _boxes_of(rows: list[_Rows], default: str) -> tuple[Floats, str]:
     return four_rows(np.concatenate([np.zeros((0, 4)), *parts])), layout
 
 
-def _classes_of(rows: list[_Rows]) -> tuple[list[Category], Ints]:
+def _classes_of(rows: Sequence[ImageRows]) -> tuple[list[Category], Ints]:
     """The classes in order, and the class of each row."""
     labels = np.concatenate([own.labels for own in rows if len(own.labels)] or [np.arange(0)])
-    if labels.dtype.kind not in "iuf":
-        return classes_named(labels.tolist())
-    distinct, label = np.unique(labels, return_inverse=True)
-    if all(float(number).is_integer() for number in distinct):
-        return [Category(int(number)) for number in distinct], label
+    if labels.dtype.kind in "iuf":
+        distinct, label = np.unique(labels, return_inverse=True)
+        if all(float(number).is_integer() for number in distinct):
+            names = {key: name for own in rows for key, name in own.class_names.items()}
+            return [Category(int(number), names.get(number)) for number in distinct.tolist()], label
     return classes_named(labels.tolist())

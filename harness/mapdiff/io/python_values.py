@@ -53,7 +53,7 @@ def read_value(value: Any, source: str, detections: bool, geometry: Geometry | N
         raise InputError("format", f"{source} is of type {kind}, which holds no boxes. {_WANTED}")
     items = list(value)
     if not items or (isinstance(items[0], Mapping) and not _is_dict_of_one_image(items[0])):
-        return _read_coco_results(items, source, geometry)
+        return read_coco_results(items, source, geometry)
     return read_images(((None, item) for item in items), source, detections, geometry)
 
 
@@ -70,7 +70,8 @@ def _is_dict_of_one_image(value: Any) -> bool:
     return isinstance(value, Mapping) and ("boxes" in value or "labels" in value)
 
 
-def _read_coco_results(items: list[Any], source: str, geometry: Geometry | None) -> Annotations:
+def read_coco_results(items: list[Any], source: str, geometry: Geometry | None) -> Annotations:
+    """Read the list that a file of COCO results holds."""
     records, held = coco_records(items, geometry)
 
     def decode(record_type: Any) -> list[Any]:

@@ -61,8 +61,8 @@ def names_in(path: Path) -> list[str] | None:
     if path.suffix.lower() not in YAML_SUFFIXES:
         return [line.strip() for line in read_text(path).splitlines() if line.strip()]
     names = read_yaml(path).get("names")
-    if isinstance(names, dict):
-        names = _by_index(names) or names
+    if isinstance(names, dict) and (listed := _by_index(names)) is not None:
+        names = listed
     if names and not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise InputError("class-names", f"{path}: `names` must be a list, or map indices to names.")
     return names or None

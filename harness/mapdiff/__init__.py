@@ -89,7 +89,7 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("models", "testing"):
+    if name in ("compat", "models", "testing"):
         return import_module(f"mapdiff.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mapdiff' has no attribute {name!r}")

@@ -203,6 +203,7 @@ def test_an_image_goes_by_path_name_stem_or_id(wanted):
     ("selection", "code", "message"),
     [
         ({"classes": ["trafic light"]}, "unknown-class", "Nearest: traffic light"),
+        ({"classes": [2]}, "unknown-class", "by name. Among the labels' ids, 2 is bus"),
         ({"images": ["day/1.jgp"]}, "unknown-image", "Nearest: day/1.jpg"),
         ({"images": ["0.jpg"]}, "ambiguous", "day/0.jpg, night/0.jpg"),
         ({"images": ["1"]}, "ambiguous", "stem of day/1.jpg and the id of day/0.jpg"),

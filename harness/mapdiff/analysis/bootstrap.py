@@ -190,18 +190,3 @@ def with_intervals(
         replace(result, interval=headline.overall.interval() if headline.overall else None)
         for result, headline in zip(results, headlines, strict=True)
     ]
-
-
-def mean_of_rows(values: Floats) -> Floats:
-    """Over the defined values of each row, or NaN."""
-    defined = (~np.isnan(values)).sum(axis=-1)
-    return np.nansum(values, axis=-1) / np.where(defined, defined, np.nan)
-
-
-def resample(
-    evaluations: Sequence[Evaluation], protocol: Protocol, resamples: int, seed: int
-) -> list[Floats]:
-    """For each model, each class's headline metric on each resample."""
-    metric = headline_of(protocol)
-    models = bootstrap(evaluations, protocol, [metric], resamples, seed)
-    return [model[metric.name].resampled.by_class for model in models]

@@ -101,10 +101,10 @@ class Comparison(Shown):
 
     def _logged_values(self) -> object:
         """Named as in `coco/AP`, and for a slice as in `coco/night/AP`."""
-        return [
-            result.to_dict() | {"": [_logged_slice(part, place) for part in self.slices]}
-            for place, result in enumerate(self)
-        ]
+        entries = [result.to_dict() for result in self]
+        for part in self.slices:
+            entries += [result.to_dict() | {"slice": part.name} for result in part.results]
+        return entries
 
     def to_pandas(self, per_class: bool = False, *, slices: bool = False) -> "pd.DataFrame":
         """A table with a row for each protocol and a column for each metric.
@@ -124,10 +124,6 @@ class Comparison(Shown):
         if per_class:
             return pd.concat([result.to_pandas() for result in self], keys=names)
         return pd.DataFrame([result.metrics for result in self], index=names, dtype=float)
-
-
-def _logged_slice(part: ScoredSlice, place: int) -> dict[str, Any]:
-    return {"name": part.name, **part.results[place].to_dict()}
 
 
 def compare(

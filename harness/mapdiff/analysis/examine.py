@@ -25,6 +25,10 @@ class Examination(Shown):
     def to_dict(self) -> dict[str, Any]:
         return {"findings": [finding.to_dict() for finding in self.findings]}
 
+    def _logged_values(self) -> object:
+        """The number of findings, and each one's count and worth, as in `crowd/count`."""
+        return {"finding_count": len(self.findings), "": self.to_dict()["findings"]}
+
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 _LONGEST_NAME = 240  # MLflow's limit is 250
-_NAMING_KEYS = ("name", "protocol", "class", "metric", "code")
-_NOT_LOGGED = ("findings", "seed", "resamples")
+_NAMING_KEYS = ("name", "kind", "protocol", "slice", "metric", "class", "true", "predicted", "code")
+_NOT_LOGGED = ("findings", "seed", "resamples", "detections", "counterexample")
 
 _Path = tuple[str, ...]
 
@@ -28,31 +28,37 @@ def _numbers(values: object, path: _Path, per_class: bool) -> Iterator[tuple[_Pa
     if isinstance(values, int | float):
         if math.isfinite(values):
             yield path, float(values)
-    elif isinstance(values, Mapping):
-        for key, value in values.items():
-            if key == "per_class" and not per_class:
-                continue
-            if key == "per_class" and "metrics" in values:
-                for name, metrics in value.items():
-                    for metric, number in metrics.items():
-                        yield from _numbers(number, (*path, metric, name), per_class)
-            elif key == "metrics":
-                yield from _numbers(value, path, per_class)
-            elif str(key).endswith("interval") and isinstance(value, list | tuple):
-                ends = dict(zip(("low", "high"), value, strict=False))
-                yield from _numbers(ends, (*path, key), per_class)
-            elif key not in _NOT_LOGGED:
-                yield from _numbers(value, (*path, str(key)), per_class)
-    elif isinstance(values, list | tuple):
-        for place, item in enumerate(values):
-            yield from _numbers(item, (*path, _name_of(item) or str(place)), per_class)
+        return
+    for keys, value in _children(values, per_class):
+        yield from _numbers(value, (*path, *keys), per_class)
 
 
-def _name_of(item: object) -> str:
+def _children(values: object, per_class: bool) -> Iterator[tuple[_Path, object]]:
+    """What a dict or a list holds, each with what it adds to the name."""
+    if isinstance(values, list | tuple):
+        # An entry with no name is left out: its place may mean something else in the next epoch.
+        yield from ((name, item) for item in values if (name := _name_of(item)))
+    if not isinstance(values, Mapping):
+        return
+    for key, value in values.items():
+        if key in _NOT_LOGGED or (key in ("per_class", "classes") and not per_class):
+            continue
+        if key == "per_class" and "metrics" in values:
+            for name, metrics in value.items():
+                yield from (((metric, name), number) for metric, number in metrics.items())
+        elif key in ("metrics", "results"):
+            yield (), value
+        elif str(key).endswith("interval") and isinstance(value, list | tuple):
+            yield (key,), dict(zip(("low", "high"), value, strict=False))
+        else:
+            yield (str(key),), value
+
+
+def _name_of(item: object) -> _Path:
     """What an entry of a list goes by, if it says."""
     if not isinstance(item, Mapping):
-        return ""
-    return next((item[key] for key in _NAMING_KEYS if isinstance(item.get(key), str)), "")
+        return ()
+    return tuple(item[key] for key in _NAMING_KEYS if isinstance(item.get(key), str))
 
 
 def _loggable(name: str) -> str:

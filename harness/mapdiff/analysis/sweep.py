@@ -59,6 +59,15 @@ class Sweep(Shown):
             "findings": [f.to_dict() for f in self.findings],
         }
 
+    def _logged_values(self) -> object:
+        """Named as in `coco/AP/nms_0.7/confidence_0.25`."""
+        values = {}
+        for cell in self.cells():
+            nms = "" if cell["nms"] is None else f"nms_{cell['nms']:g}"
+            name = f"{cell['protocol']}/{cell['metric']}/{nms}/confidence_{cell['confidence']:g}"
+            values[name] = cell["value"]
+        return values
+
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 

@@ -130,7 +130,7 @@ class Dataset:
 
         Args:
             images: File names, stems or ids; or a boolean for each image. By default, all.
-            classes: Names or ids; or a boolean for each class. By default, all.
+            classes: Names; or a boolean for each class. By default, all.
 
         Returns:
             A new Dataset, with a finding that says what was left out.

@@ -8,7 +8,7 @@ import numpy as np
 
 from mapdiff.data.arrays import Flags, Ints
 from mapdiff.data.dataset import Dataset, Images, Rows
-from mapdiff.data.lookup import locate_classes, locate_images, refuse_unknown
+from mapdiff.data.lookup import UNKNOWN, locate_classes, locate_images, refuse_unknown
 from mapdiff.data.messages import Finding, InputError, counted, examples
 
 Selection = str | int | Iterable[str | int] | Flags
@@ -31,7 +31,8 @@ def subset(
         InputError: A name is unknown or ambiguous, or no object is left.
 
     Example:
-        >>> night_traffic = data.subset(images=["0007.jpg", "0012.jpg"], classes=["car", "bus"])
+        >>> subset(load(*demo_files()), classes=["car", "bus"]).classes
+        ('car', 'bus')
     """
     keep_images = image_mask(data, images)
     keep_classes = _mask(data, "class", classes)
@@ -114,11 +115,24 @@ def _mask(data: Dataset, kind: str, selection: Selection | None) -> Flags:
         rows = (
             locate_images(data.images, names) if kind == "image" else locate_classes(known, names)
         )
+        if kind == "class":
+            _refuse_class_ids(data, [str(name) for name in compress(names, rows == UNKNOWN)])
         refuse_unknown(kind, names, rows, known)
         keep[rows] = True
     if not keep.any():
         raise InputError("empty-subset", f"The subset is empty: no {kind} was picked.")
     return keep
+
+
+def _refuse_class_ids(data: Dataset, unknown: Sequence[str]) -> None:
+    """A number could be the labels' id or a model's index, and the two differ, as on COCO."""
+    name_of = dict(zip(map(str, data.class_ids), data.classes, strict=True))
+    if unknown and all(text.isdecimal() for text in unknown):
+        meanings = [f"{text} is {name_of[text]}" for text in unknown if text in name_of]
+        message = f"Classes go by name, not by number. The labels have {examples(data.classes)}."
+        if meanings:
+            message = f"Classes go by name. Among the labels' ids, {examples(meanings, most=8)}."
+        raise InputError("unknown-class", message)
 
 
 def _left_out(data: Dataset, smaller: Dataset, keep_classes: Flags) -> Finding:

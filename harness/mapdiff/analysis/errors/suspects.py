@@ -74,6 +74,9 @@ class Suspects(Shown):
         table = self.table()
         return {"suspects": [dict(zip(table.columns, row, strict=True)) for row in table.rows]}
 
+    def _logged_values(self) -> object:
+        return {"suspect_labels": len(self.table().rows)}
+
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each suspect."""
         return self.table().to_pandas().reset_index()

@@ -76,6 +76,21 @@ def test_a_better_yolact_passes_and_a_worse_one_or_one_without_cars_fails(real_d
         assert repr(outcome).count(" of car") == 1
 
 
+@pytest.mark.parametrize(
+    ("labels", "before", "after"),
+    [
+        ("yolact100/gt", "yolact100/base", "yolact100/im700"),  # VOC's AP50 falls by 1.2 points
+        ("coco500/gt", "yolov8n500/pytorch_320", "yolov8n500/onnx_320"),  # one of voc07's 11 steps
+    ],
+)
+def test_other_better_models_pass(real_data, against, labels, before, after):
+    old, new = (
+        mapdiff.load(real_data / f"{labels}.json", real_data / f"{name}.json")
+        for name in (before, after)
+    )
+    assert against(old, new).passed
+
+
 @pytest.mark.parametrize(("objects", "fails"), [(2, False), (40, True)])
 def test_a_class_fails_only_by_more_than_its_objects_explain(against, objects, fails):
     """From 1 to 0.5. Two classes are tested, so z is 1.96, and the standard error is
@@ -88,6 +103,13 @@ def test_a_class_fails_only_by_more_than_its_objects_explain(against, objects, f
     assert move.allowed == pytest.approx(1.959964 * (0.375 / objects) ** 0.5)
     assert (move.fails, outcome.passed) == (fails, not fails)
     assert not against(before, after, "voc12", class_tolerance=0.4).passed
+
+
+@pytest.mark.parametrize(("found", "fails"), [(4, False), (5, True)])
+def test_a_class_that_has_vanished_fails_from_five_lost_objects(against, found, fails):
+    classes = (("cat", 90), ("dog", 10), *((f"other{n}", 1) for n in range(20)))
+    before = scene(hits("cat", found) + hits("dog", 1), classes)
+    assert against(before, scene(hits("dog", 10), classes), "voc12").passed != fails
 
 
 def test_precision_and_recall_at_the_best_f1_may_fall(against):

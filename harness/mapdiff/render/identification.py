@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from mapdiff.analysis.identify.identify import MOST_LUCK
 from mapdiff.data.messages import counted, examples
 from mapdiff.render.document import Cell, Document, Figures, Findings, Items, Points, Table, Text
 
@@ -70,7 +71,7 @@ def _verdict(found: "Identification", claims: str, figure: _Printer) -> str:
     )
     gives = {
         "digits": claims,
-        "margin": f"{values}, which is within the margin for saving of {claims}",
+        "margin": f"{values}, as near to {claims} as its saved files allow",
         "ties": f"{values}, and under another order of tied scores {claims}",
     }[str(best.within)]
     if found.verdict == "inconclusive":
@@ -118,7 +119,7 @@ def _notes(found: "Identification", figure: _Printer) -> Iterator[tuple[str, str
         )
     luck = _chance(found.luck)
     yield "luck", f"Of made-up figures within a point of these, {luck} find as simple a match."
-    if found.settle:
+    if found.settle and (len(found.matches) > 1 or found.luck >= MOST_LUCK):
         values = "; ".join(
             f"{figure(v)} under {name}" for name, v in found.settle["values"].items()
         )

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from mapdiff.analysis.check.moves import Move
     from mapdiff.analysis.check.outcome import Outcome
 
-_MOST_ROWS = 20
+_MOST_ROWS = 16
 _LONGEST_DECISION = 60
 
 

@@ -12,6 +12,10 @@ import numpy as np
 from mapdiff.data.arrays import Ints
 
 FALSE_ALARMS = 0.05  # the chance that any one of the classes of an equally good model fails
+# Of a class that has no detections left. To lose five objects and win none has a chance of 1 in 32.
+MOST_LOST_BY_CHANCE = 4
+# With so few recall levels, one object more or less can move a class's AP by a whole level.
+STEP_OF_BACKEND = {"voc11": 1 / 11, "voc11-decimal": 1 / 11, "slots11": 1 / 11, "slots40": 1 / 40}
 
 
 def explained_by_chance(before: float, after: float, objects: float, tests: int) -> float:

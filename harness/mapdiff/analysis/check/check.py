@@ -192,6 +192,7 @@ def _compared(
     moves: list[Move] = []
     explanations: list[Explanation] = []
     new_evaluator = False
+    outranked: set[str] = set()
     for pair in pairs:
         before, after = (resolve(r.signature, evaluation.data) for r in (pair.before, pair.after))
         own = list(moves_between(pair.before, pair.after))
@@ -202,7 +203,10 @@ def _compared(
                 explanations += _explained(evaluation, before, after, names)
         elif same_ruler and changes.detections:
             allowed = replace(tolerances, interval=pair.interval)
-            own = Judge(evaluation, after.protocol, pair.before, today.slices, allowed).judged(own)
+            judge = Judge(evaluation, after.protocol, pair.before, today.slices, allowed)
+            if pair is pairs[0]:
+                outranked = judge.outranked(own)
+            own = judge.judged(own, outranked)
         elif same_ruler and own:
             new_evaluator = True  # with the same data and rules, the code must have changed
         moves += own

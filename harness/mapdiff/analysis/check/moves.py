@@ -1,13 +1,21 @@
 """The values that differ from a baseline's, and which of them fail the check."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import compress
 from typing import Any
 
+import numpy as np
+
 from mapdiff.analysis.check.baseline import Record
-from mapdiff.analysis.check.chance import effective_objects, explained_by_chance
+from mapdiff.analysis.check.chance import (
+    MOST_LOST_BY_CHANCE,
+    STEP_OF_BACKEND,
+    effective_objects,
+    explained_by_chance,
+)
 from mapdiff.analysis.slices import Slice
 from mapdiff.data.arrays import Ints
 from mapdiff.data.messages import InputError
@@ -110,24 +118,32 @@ class Judge:
         self._evaluation, self._protocol, self._record = evaluation, protocol, record
         self._slices, self._tolerances = {each.name: each for each in slices}, tolerances
         self._headline = headline_of(protocol).name
+        self._class_names = np.array(evaluation.data.classes, str)
         self._metric, self._objects = cache(self._find_metric), cache(self._count_objects)
 
-    def judged(self, moves: Sequence[Move]) -> list[Move]:
-        """The same moves, failing only where they got worse by more than is allowed."""
-        has_improved = any(
-            -self._worsening(move) > self._tolerances.mean
-            for move in moves
-            if move.is_overall and move.metric == self._headline
-        )
-        return [self._judge(move, has_improved) for move in moves]
+    def judged(self, moves: Sequence[Move], outranked: Collection[str] = ()) -> list[Move]:
+        """The same moves, failing only where they got worse by more than is allowed.
 
-    def _judge(self, move: Move, has_improved: bool) -> Move:
+        `outranked` is what that method gives for the baseline's first protocol.
+        """
+        outranked = {*outranked, *self.outranked(moves)}
+        return [self._judge(move, move.metric in outranked) for move in moves]
+
+    def outranked(self, moves: Sequence[Move]) -> set[str]:
+        """If the headline has improved, the other metrics. Those may then get worse by chance."""
+        for move in moves:
+            is_headline = move.is_overall and move.metric == self._headline
+            if is_headline and -self._worsening(move) > self._tolerances.mean:
+                return set(self._record.metrics) - {self._headline}
+        return set()
+
+    def _judge(self, move: Move, is_outranked: bool) -> Move:
         worsening = self._worsening(move)
         if worsening <= 0 or move.metric.partition("/")[0] in MAY_FALL:
             return replace(move, fails=False)
         objects = None
         if move.is_overall:
-            allowed = self._allowed_overall(move, has_improved)
+            allowed = self._allowed_overall(move, is_outranked)
         else:
             allowed, objects = self._allowed_in_part(move), int(self._counts(move).sum())
         fails = allowed is not None and worsening > allowed + NOISE
@@ -141,16 +157,14 @@ class Judge:
             return move.before - (move.after or 0.0)
         return (1.0 if move.after is None else move.after) - move.before
 
-    def _allowed_overall(self, move: Move, has_improved: bool) -> float | None:
+    def _allowed_overall(self, move: Move, is_outranked: bool) -> float | None:
         metric, interval = self._metric(move.metric), self._tolerances.interval
-        if move.metric == self._headline:
-            if interval is None or move.after is None:
-                return self._tolerances.mean
+        if interval is not None and move.metric == self._headline and move.after is not None:
             low, high = interval
             return high - move.after if metric.higher_is_better else move.after - low
-        if interval is not None and metric.min_score is None:
+        if interval is not None and move.metric != self._headline and metric.min_score is None:
             return None
-        if interval is None and not has_improved:
+        if interval is None and not is_outranked:
             return self._tolerances.mean
         return max(self._tolerances.mean, self._by_chance(move, len(self._record.metrics)))
 
@@ -158,7 +172,18 @@ class Judge:
         if self._tolerances.of_class is not None:
             return self._tolerances.of_class
         rows = self._record.per_class if move.slice is None else self._record.per_slice
-        return max(_LEAST_CLASS_TOLERANCE, self._by_chance(move, len(rows)))
+        step = STEP_OF_BACKEND.get(self._protocol.backend, 0) if move.metric.startswith("AP") else 0
+        allowed = max(self._by_chance(move, len(rows)), step)
+        if move.label in self._undetected:
+            allowed = min(allowed, MOST_LOST_BY_CHANCE / max(int(self._counts(move).sum()), 1))
+        return max(_LEAST_CLASS_TOLERANCE, allowed)
+
+    @cached_property
+    def _undetected(self) -> set[str]:
+        """The classes without a single detection."""
+        data = self._evaluation.data
+        detections = np.bincount(data.detections.label, minlength=len(data.classes))
+        return set(compress(data.classes, detections == 0))
 
     def _by_chance(self, move: Move, tests: int) -> float:
         counts = self._counts(move)
@@ -172,7 +197,7 @@ class Judge:
         counts = self._objects(move.metric, move.slice)
         if move.label is None:
             return counts
-        return counts[[name == move.label for name in self._evaluation.data.classes]]
+        return counts[self._class_names == move.label]
 
     def _count_objects(self, name: str, part: str | None) -> Ints:
         metric, images = self._metric(name), None if part is None else self._slices[part].keep

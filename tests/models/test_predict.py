@@ -361,3 +361,12 @@ def test_identify_allows_for_what_saving_does(release):
         first.result.conventions,
     )
     assert (found.tail, found.match, found.min_score) == (expected.tail, expected.match, None)
+
+
+def test_the_heat_map_knows_that_a_lower_miss_rate_is_better():
+    data = mapdiff.load(*mapdiff.demo_files())
+    sweep = mapdiff.sweep(data, protocols="v1,headline=miss-rate", confidences=[0, 0.9])
+    ((low, high),) = sweep.values[0]
+    shades = sweep.plot().axes[0].images[0].get_array()
+    assert high > low
+    assert shades.tolist() == [[0, pytest.approx(100 * (high - low))]]

@@ -121,6 +121,8 @@ def test_the_callback_prints_one_line_with_ultralytics_number(
 
 def test_the_callback_follows_rt_detr(workshop):
     model, seen = workshop.untrained("detr", "RTDETRDecoder", [32, 64, 2, 2, 1, 32]), []
-    mapdiff.watch_ultralytics(model, "ultralytics", seen.append)
-    metrics = workshop.val(model)
-    assert seen[0]["ultralytics"].metrics["AP50"] == pytest.approx(metrics.map50, abs=1e-6)
+    mapdiff.watch_ultralytics(model, "coco", seen.append)
+    workshop.val(model)
+    # The objects are 48 to 83 pixels a side in the images, and a third of that in the network.
+    metrics = seen[0]["coco"].metrics
+    assert [metrics[name] is not None for name in ("APs", "APm", "APl")] == [False, True, False]

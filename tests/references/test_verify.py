@@ -1,5 +1,6 @@
 import json
 import socket
+import subprocess
 import sys
 from dataclasses import replace
 from importlib import metadata
@@ -205,3 +206,21 @@ def test_pycocotools_is_called_as_mmdetection_calls_it(real_data, write, monkeyp
     assert plain.metrics["APs"] > as_mmdet.metrics["APs"]  # no false positive is small by its box
     assert "AR1000" in as_mmdet.metrics
     assert verification.unchecked == ["boundary"]
+
+
+def test_the_real_pycocotools_runs_after_mapdiff_has_taken_its_place():
+    """mapdiff's scoring is then broken on purpose. Only the real tool can still differ from it."""
+    program = """
+import mapdiff, mapdiff.compat
+from mapdiff.analysis import verify
+from mapdiff.metrics import backends
+
+mapdiff.compat.init_as_pycocotools()
+backends.BUILT_IN["coco101"] = backends.BUILT_IN["voc11"]
+verify.ALWAYS = ["pycocotools"]
+data = mapdiff.load(*mapdiff.demo_files())
+(check,) = mapdiff.compare(data, "coco", verify=True).verification.checks
+print(check.status, round(check.metrics["AP"], 4))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "differs 0.5275\n", done.stderr

@@ -23,12 +23,20 @@ CONFIDENCES = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Shown):
-    """Each protocol's main metric over a grid of NMS thresholds and confidences."""
+    """Each protocol's main metric over a grid of NMS thresholds and confidences.
+
+    Attributes:
+        protocols: The protocols.
+        nms: The NMS thresholds. `[None]` for saved detections, and for a model that needs no NMS.
+        confidences: The lowest scores kept.
+        values: The metric, by protocol, NMS threshold and confidence.
+        findings: What is valid in the input, but bends the numbers.
+    """
 
     protocols: list[Named]
-    nms: list[float | None]  # [None] for saved detections, and for a model that needs no NMS
+    nms: list[float | None]
     confidences: list[float]
-    values: list[list[list[float | None]]]  # by protocol, NMS threshold and confidence
+    values: list[list[list[float | None]]]
     findings: tuple[Finding, ...]
     reading: Reading
 

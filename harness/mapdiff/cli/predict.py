@@ -11,6 +11,7 @@ from mapdiff.cli.options import (
     all_of,
     emit,
     format_options,
+    load_for,
     plot_option,
     present,
     protocol_option,
@@ -172,6 +173,6 @@ def sweep(
         result = mapdiff.sweep(first, second, named, **grid, **keywords)
     else:
         for_a_model = {name: keywords.pop(name) for name in _MODEL_OPTIONS}
-        data = mapdiff.load(first, second, **keywords)
+        data = load_for(named, first, second, keywords)
         result = mapdiff.sweep(data, None, named, **grid, **for_a_model)
     present(result, form, plot, result.reading)

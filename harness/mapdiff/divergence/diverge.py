@@ -129,8 +129,9 @@ def diverge(
     """Search for a scene on which two evaluators disagree, and shrink it.
 
     Args:
-        a, b: Each is a protocol, `live:TOOL`, `module:function`, a command, or a function of a COCO
-            data set and a results list.
+        a: A protocol, `live:TOOL`, `module:function`, a command, or a function of a COCO data set
+            and a results list.
+        b: The other evaluator, in any of those forms.
         metric: The metric to compare. By default AP50, and AP if both sides have it.
         maximise: Use the whole budget and keep the widest gap, not the first.
         scenes: The most scenes to try.

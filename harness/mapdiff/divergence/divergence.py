@@ -37,7 +37,8 @@ class Divergence(Shown):
     """The outcome of `diverge`.
 
     Attributes:
-        a, b: The two evaluators.
+        a: The first evaluator.
+        b: The second.
         scenes: How many scenes were compared.
         failures: The error of each scene that was left out because a side raised.
         seed: The seed of the random scenes.

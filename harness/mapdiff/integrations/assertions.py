@@ -22,8 +22,21 @@ def assert_matches(
 ) -> None:
     """Fail with the smallest scene on which `function` differs from the protocol, or raises.
 
-    It takes a COCO data set and a results list, and returns {"AP50": ...} and perhaps "AP". It may
-    raise on empty results, as pycocotools does.
+    Args:
+        function: It takes a COCO data set and a results list, and returns {"AP50": ...} and perhaps
+            "AP". It may raise on empty results, as pycocotools does.
+        protocol: What it must agree with: a protocol, or any other side that `diverge` takes.
+        scenes: The most scenes to try.
+        seconds: The longest time to search for.
+        seed: The seed of the random scenes.
+        tolerance: The largest difference to allow. By default 1e-9, or 1e-6 for float32 results.
+        features: What the scenes may contain. By default, all that a sound COCO file can.
+
+    Raises:
+        AssertionError: They differ. The message has the scene, and a test that keeps it.
+
+    Example:
+        >>> assert_matches(my_map, "voc12")  # doctest: +SKIP
     """
     __tracebackhide__ = True
     case = diverge(

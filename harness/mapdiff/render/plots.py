@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mapdiff.data.messages import counted
+from mapdiff.metrics.catalogue import headline_of
 from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
 
 if TYPE_CHECKING:
@@ -104,9 +105,10 @@ def plot_sweep(sweep: "Sweep") -> Plot:
     """Shade is the distance from the best cell of the same protocol."""
     table = sweep.table()
     values = np.array(sweep.values, float)
-    losses = np.nan_to_num(np.fmax.reduce(values, axis=(1, 2), keepdims=True) - values).reshape(
-        len(table.rows), -1
-    )
+    signs = [1 if headline_of(named.protocol).higher_is_better else -1 for named in sweep.protocols]
+    merits = values * np.reshape(signs, (-1, 1, 1))
+    best = np.fmax.reduce(merits, axis=(1, 2), keepdims=True)
+    losses = np.nan_to_num(best - merits).reshape(len(table.rows), -1)
     figure, (axes,) = new_plot(3.6 + 0.75 * len(sweep.confidences), 1.2 + 0.32 * len(table.rows))
     limit = max(100 * losses.max(), 0.1)
     shaded = axes.imshow(100 * losses, cmap="cividis_r", aspect="auto", vmin=0, vmax=limit)
@@ -122,5 +124,5 @@ def plot_sweep(sweep: "Sweep") -> Plot:
     axes.set_xticks(range(len(sweep.confidences)), table.columns[1:])
     axes.set_yticks(range(len(table.rows)), [as_text(str(row[0])) for row in table.rows])
     axes.set_xlabel("confidence threshold")
-    figure.colorbar(shaded, label="points below the best")
+    figure.colorbar(shaded, label="points from the best")
     return figure

@@ -147,7 +147,13 @@ def sweep(
         protocols: The protocols to score under. By default, those of `compare`.
         confidences: The lowest scores to keep.
         nms: The NMS thresholds. By default 0.3, 0.45, 0.6 and 0.7, and none for final boxes.
-        images, anchors, input_size, stretch, softmax, single_label, across_classes: As for `predict`.
+        images: As for `predict`.
+        anchors: As for `predict`.
+        input_size: As for `predict`.
+        stretch: As for `predict`.
+        softmax: As for `predict`.
+        single_label: As for `predict`.
+        across_classes: As for `predict`.
         **input_options: The keywords of `mapdiff.load`, for a model's labels.
 
     Returns:

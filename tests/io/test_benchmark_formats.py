@@ -60,6 +60,7 @@ def test_visdrone_has_regions_flags_and_others(write):
     assert cars.ignore.tolist() == [False, True, False]
     assert cars.crowd.tolist() == [False, False, True]
     assert "class-left-out" in codes(data)
+    assert "10 classes, 3 objects" in str(data)
 
 
 def test_crowdhuman_masks_and_ignored_people_are_regions(write):

@@ -1,6 +1,6 @@
 """Ground truth and detections as immutable columns, on one dense numbering of images and classes."""
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
@@ -123,6 +123,11 @@ class Dataset:
         """One number for each image and class: matching never crosses groups."""
         return rows.image * len(self.classes) + rows.label
 
+    def crowd_regions(self) -> int:
+        """The number of crowds. An ignore region is a crowd of each class, but counts once."""
+        crowds = self.objects.where(self.objects.crowd)
+        return len(set(zip(crowds.image.tolist(), *crowds.boxes.values.tolist(), strict=True)))
+
     def subset(
         self, images: Iterable[Any] | None = None, classes: Iterable[Any] | None = None
     ) -> "Dataset":
@@ -147,13 +152,15 @@ class Dataset:
         return subset(self, images=images, classes=classes)
 
     def __str__(self) -> str:
-        parts: dict[str, Sized] = {
-            "image": self.images,
-            "class": self.classes,
-            "object": self.objects,
-            "detection": self.detections,
+        parts = {
+            "image": len(self.images),
+            "class": len(self.classes),
+            "object": len(self.objects),
+            "detection": len(self.detections),
         }
-        counts = ", ".join(counted(len(part), noun) for noun, part in parts.items())
+        if self.benchmark:
+            parts["object"] -= int(self.objects.crowd.sum()) - self.crowd_regions()
+        counts = ", ".join(counted(count, noun) for noun, count in parts.items())
         return counts if self.geometry == "box" else f"{counts}, as {PLURALS[self.geometry]}"
 
     def __repr__(self) -> str:

@@ -56,9 +56,7 @@ def crowds(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
     data = evaluation.data
     if not evaluation.facts.crowds:
         return None
-    # An ignore region stands among the objects once for each class.
-    crowd = data.objects.where(data.objects.crowd)
-    count = len(set(zip(crowd.image.tolist(), *crowd.boxes.values.tolist(), strict=True)))
+    count = data.crowd_regions()
     if data.benchmark in _IGNORE_REGIONS:
         return _ignore_regions(evaluation, rows, count)
     return Draft(

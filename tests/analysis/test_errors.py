@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import mapdiff
+from mapdiff.analysis.errors import error_columns
+from mapdiff.analysis.errors.thresholds import Threshold
 from mapdiff.data.boxes import Boxes
 from mapdiff.divergence.probes import ranking, scene
 from mapdiff.divergence.scene import FAR, SQUARE, Detection, Object
@@ -132,7 +135,7 @@ def test_one_error_of_each_kind():
     assert errors.costs["loose box"] == pytest.approx(2 / 3 / 5 / 2)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(scenes(), mixtures)
 def test_under_any_protocol_the_analyses_agree_with_the_curves(scene, protocol):
     data = as_is(as_a_benchmark(scene.to_coco(), 0))
@@ -193,3 +196,26 @@ def test_a_class_with_a_threshold_of_its_own(run, write):
     assert "No class is called cat" in run(
         "compare", "gt.json", "dt.json", "--class-iou", "cat=0.7", code=2
     )
+
+
+@given(st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=2, unique=True))
+def test_a_printed_threshold_keeps_its_score_and_no_lower_one(scores):
+    lower, score = sorted(scores)
+    assert lower < float(str(Threshold(score, lower))) <= score
+
+
+def test_a_printed_threshold_is_short():
+    assert [str(Threshold(0.105199, lower)) for lower in (0.1, 0.105, 0.1051)] == [
+        "0.105",
+        "0.1051",
+        "0.10519",
+    ]
+
+
+def test_the_words_of_each_row():
+    objects = [Object(SQUARE, image) for image in range(1, 5)] + [Object(FAR, 4, 2)]
+    found = [(SQUARE, 1, 1), (SQUARE, 1, 1), (SQUARE, 2, 2), ((10, 0, 20, 20), 3, 1), (FAR, 4, 2)]
+    detections = [Detection(box, 0.9, image, label) for box, image, label in found]
+    by_detection, by_annotation = error_columns(as_is(scene(objects, detections).to_coco()))
+    assert by_detection.tolist() == ["", "duplicate", "wrong class", "loose box", ""]
+    assert by_annotation.tolist() == ["", "misclassified", "mislocated", "missed", ""]

@@ -18,7 +18,7 @@ LAYOUTS = {
 }
 _NETWORK_UNITS = re.compile(r"(letterbox|stretch|resize|val):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?")
 # A power of two, so that scaling rounds nothing, and small enough for COCO's range of all areas.
-_UNSIZED_SIDE = 2.0**16
+UNSIZED_SIDE = 2.0**16
 
 
 class BoxFormat(NamedTuple):
@@ -51,7 +51,7 @@ class BoxFormat(NamedTuple):
     def to_pixels(self, size: Floats) -> tuple[Floats, Floats | float]:
         """The scale from these units to pixels, and the padding to take off first: 2 x N each."""
         if self.units == "unsized":
-            return np.full_like(size, _UNSIZED_SIDE), 0.0
+            return np.full_like(size, UNSIZED_SIDE), 0.0
         if self.units == "swapped":
             return size / size[::-1], 0.0
         network = _NETWORK_UNITS.fullmatch(self.units)

@@ -20,7 +20,17 @@ MIN_SCORE, IOU = 0.25, 0.45  # Ultralytics' defaults
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Confusion(Shown):
-    """The cells that are not 0, the largest first. The last name is the background."""
+    """A confusion matrix, held as its cells that are not 0, the largest first.
+
+    Attributes:
+        names: The classes, and last the background.
+        truth: Each cell's true class, as a place in `names`.
+        predicted: Each cell's predicted class.
+        count: Each cell's count.
+        min_score: The score that detections had to exceed.
+        iou: The overlap that pairs had to exceed.
+        words: What the geometry's shapes are called.
+    """
 
     names: tuple[str, ...]
     truth: Ints

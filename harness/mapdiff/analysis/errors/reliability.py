@@ -26,10 +26,15 @@ class Bin(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Shown):
-    """With scores outside 0 to 1, there are no bins and no error."""
+    """How well scores predict precision. With scores outside 0 to 1, there are no bins and no error.
+
+    Attributes:
+        bins: For each range of `scores`, its `detections`, their `mean_score` and their `precision`.
+        error: The distance from mean score to precision, averaged over the detections (ECE).
+    """
 
     bins: list[Bin]
-    error: float | None  # the distance from mean score to precision, averaged over detections
+    error: float | None
 
     views = Views(
         document="error_tables.calibration_document",

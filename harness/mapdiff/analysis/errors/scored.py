@@ -123,6 +123,11 @@ class Scored:
         """The annotations that count, and that no detection with this score or more finds."""
         return np.flatnonzero(self.is_counted & (self.found_at < threshold))
 
+    def fp_from(self, threshold: float) -> int:
+        """The number of false positives with this score or more."""
+        is_fp = self.outcomes.status == Status.FP
+        return int(np.count_nonzero(is_fp & (self.detections.score >= threshold)))
+
     @cached_property
     def least_iou(self) -> Floats:
         """By class: the least IoU that passes."""

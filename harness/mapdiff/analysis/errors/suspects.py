@@ -53,7 +53,12 @@ class Suspect(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Suspects(Shown):
-    """The suspect labels, likeliest first."""
+    """The labels that look wrong. `to_pandas()` gives them with their images, classes and boxes.
+
+    Attributes:
+        data: The data set.
+        ranked: The suspects, likeliest first.
+    """
 
     data: Dataset
     ranked: list[Suspect]

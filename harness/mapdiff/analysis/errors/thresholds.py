@@ -74,11 +74,20 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OperatingPoints(Shown):
-    """A point is None where no threshold reaches the goal."""
+    """The thresholds that best meet a goal. A point is None where no threshold reaches it.
+
+    Attributes:
+        protocol: The protocol's name.
+        goal: What the thresholds were chosen for.
+        overall: One threshold for all classes, with its `precision`, `recall`, `f1`, `false_alarms`
+            (FP) and `misses` (FN).
+        per_class: The same for each class that has objects.
+        pooled: The curve of all classes' detections together.
+    """
 
     protocol: str
     goal: Goal
-    overall: Point | None  # one threshold, with the detections of all classes pooled
+    overall: Point | None
     per_class: dict[str, Point | None]
     pooled: Curve
 

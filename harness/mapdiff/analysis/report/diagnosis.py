@@ -47,7 +47,9 @@ def _change(report: "Report") -> list[str]:
     else:
         verdict = f"{after} is worse than {before}"
     objects = f"it gains {counted(len(change.gained), 'object')} and loses {len(change.lost):,}"
-    return [f"{verdict}: {figures}.", f"At scores from {report.threshold}, {objects}."]
+    old_fp, new_fp = (model.scored.fp_from(report.threshold) for model in report.models)
+    price = f"with {counted(new_fp, 'false positive')} against {old_fp:,}"
+    return [f"{verdict}: {figures}.", f"At scores from {report.threshold}, {objects}, {price}."]
 
 
 def _costliest(report: "Report") -> str | None:

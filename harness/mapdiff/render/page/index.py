@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from mapdiff.data.messages import counted
 from mapdiff.render.charts import waterfall_chart
 from mapdiff.render.document import Findings, Table, Text, printable
 from mapdiff.render.page.class_curves import PANEL_SIZE, ClassCurves
@@ -81,10 +82,16 @@ def _source(name: str) -> str:
 
 
 def _threshold_note(report: "Report") -> str:
-    point = report.operating.overall
-    if point is None or point.threshold is None:
-        return f"No threshold gives {report.operating.goal}."
-    return f"The threshold with {report.operating.goal}, over all classes, is {point.threshold}."
+    """Two models' scores can be on different scales, so each one's own threshold is given."""
+    goal, thresholds = report.operating.goal, []
+    for model in report.models:
+        point = model.operating.overall
+        if point is not None and point.threshold is not None:
+            whose = f" for {printable(model.name)}" if report.change else ""
+            thresholds.append(f"{point.threshold}{whose}")
+    if not thresholds:
+        return f"No threshold gives {goal}."
+    return f"The threshold with {goal}, over all classes, is {' and '.join(thresholds)}."
 
 
 def _pictures_note(report: "Report", payload: Json) -> str:
@@ -92,7 +99,7 @@ def _pictures_note(report: "Report", payload: Json) -> str:
     note = "With --images, they are drawn on the images."
     if images["embedded"] or any(images["links"]):
         note = (
-            f"The {len(images['embedded'])} images with the worst mistakes are inside this file."
+            f"This file holds the {counted(len(images['embedded']), 'image')} with the worst mistakes."
             " The others show while the page stays where it was made."
         )
     tables = [payload["annotations"], *(model["detections"] for model in payload["models"])]

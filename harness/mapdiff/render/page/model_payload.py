@@ -8,12 +8,12 @@ import numpy as np
 
 from mapdiff.analysis.errors import Kind
 from mapdiff.analysis.errors.confusion_matrix import pair_across_classes
-from mapdiff.analysis.errors.scored import NONE
+from mapdiff.analysis.errors.scored import NONE, Scored
 from mapdiff.analysis.errors.suspects import DUPLICATE, MISSING, Suspect
 from mapdiff.analysis.report.change import same_false_positives
 from mapdiff.analysis.report.estimates import Estimates
 from mapdiff.analysis.report.examples import relations_to_nearest
-from mapdiff.data.arrays import Floats, Ints
+from mapdiff.data.arrays import Floats, Ints, rank_in_run, sort_stably
 from mapdiff.data.dataset import Detections
 from mapdiff.matching.status import Status
 from mapdiff.protocols.protocol import Protocol
@@ -149,16 +149,33 @@ def _detections(rows: ModelRows) -> Json:
     }
 
 
+def annotation_rows(scored: Scored) -> Ints:
+    """The annotation in each of the page's rows: each once, then the copies that count again."""
+    rows = np.arange(len(scored.objects))
+    return np.append(rows, np.repeat(rows, np.maximum(scored.copies - 1, 0)))
+
+
+def _finders(scored: Scored) -> Ints:
+    """For each of `annotation_rows`: the true positive that found it, or NONE."""
+    outcomes, count = scored.outcomes, len(scored.objects)
+    copies = annotation_rows(scored)[count:]
+    finders = np.append(outcomes.detection, np.full(len(copies), NONE))
+    others = np.setdiff1d(np.flatnonzero(outcomes.status == Status.TP), outcomes.detection)
+    annotation, order = sort_stably(outcomes.annotation[others])
+    finders[count + np.searchsorted(copies, annotation) + rank_in_run(annotation)] = others[order]
+    return finders
+
+
 def _annotations(rows: ModelRows) -> Json:
     """`kind` is what an object is when no kept detection finds it, or NONE if it does not count."""
-    mistakes, outcomes = rows.model.mistakes, rows.model.scored.outcomes
-    kind = np.where(outcomes.annotation_status == Status.TP, Kind.LOW_SCORE, mistakes.miss_kind)
+    mistakes = rows.model.mistakes
+    own, finders = annotation_rows(mistakes.scored), _finders(mistakes.scored)
     return {
-        "kind": integers(kind),
-        "detection": integers(rows.place[outcomes.detection]),
-        "nearest": integers(rows.place[mistakes.nearest.row]),
-        "relation": integers(relations_to_nearest(mistakes)),
-        "iou": _percentages(mistakes.nearest.iou),
+        "kind": integers(np.where(finders == NONE, mistakes.miss_kind[own], Kind.LOW_SCORE)),
+        "detection": integers(rows.place[finders]),
+        "nearest": integers(rows.place[mistakes.nearest.row[own]]),
+        "relation": integers(relations_to_nearest(mistakes)[own]),
+        "iou": _percentages(mistakes.nearest.iou[own]),
     }
 
 

@@ -19,14 +19,20 @@ from mapdiff.matching.status import Status
 from mapdiff.render.document import printable
 from mapdiff.render.page.class_curves import ClassCurves
 from mapdiff.render.page.encoding import Json, corners, floats, integers, shapes, skeleton_of
-from mapdiff.render.page.model_payload import ModelRows, estimates, model_payload, size_of
-from mapdiff.render.page.photos import Photos, shareable_names
+from mapdiff.render.page.model_payload import (
+    ModelRows,
+    annotation_rows,
+    estimates,
+    model_payload,
+    size_of,
+)
+from mapdiff.render.page.photos import Photos, canvas_sizes, shareable_names
 from mapdiff.render.short_names import short_names
 
 if TYPE_CHECKING:
     from mapdiff.analysis.report import Report
 
-MOST_DETECTIONS = 120_000  # at about 50 bytes each in the page
+MOST_DETECTIONS = 100_000  # at about 50 bytes each in the page
 _MOST_SHAPE_BYTES = 2_000_000  # for the labels, and as much again for the detections
 _WORST_OF_EACH = 100
 
@@ -79,7 +85,7 @@ def payload_of(report: "Report", cut: Cut, photos: Photos, curves: Sequence[Clas
         "kinds": [_kind(kind, report) for kind in Kind],
         "relations": list(RELATIONS.values()),
         "hasDisputes": len(report.comparison) > 1,
-        "sizes": SIZES,
+        "sizes": SIZES if report.data.reading.has_pixels else [],
         "iouLevels": report.iou_levels,
         "skeleton": skeleton_of(report.data),
         "classes": list(map(printable, classes)),
@@ -176,7 +182,7 @@ def _worst_images(report: "Report") -> list[int]:
 
 def _images(report: "Report", names: list[str], photos: Photos, worst: list[int]) -> Json:
     """A width and a height of 0 are unknown."""
-    size = np.nan_to_num(report.data.images.size, posinf=0)
+    size = np.nan_to_num(canvas_sizes(report.data), posinf=0)
     embedded = photos.embed(worst)
     for image, photo in embedded.items():
         if not size[:, image].all():
@@ -202,7 +208,7 @@ def _slice_sets(report: "Report", images: int) -> tuple[list[list[int]], Ints]:
 
 def _annotations(report: "Report", image_rank: Ints) -> Json:
     scored = report.models[-1].scored
-    objects = scored.objects
+    objects = scored.objects[annotation_rows(scored)]
     by_need = np.argsort(image_rank[objects.image], kind="stable")
     return {
         "image": integers(objects.image),

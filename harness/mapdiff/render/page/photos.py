@@ -11,8 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
-from mapdiff.data.dataset import Images
+import numpy as np
+
+from mapdiff.data.arrays import Floats
+from mapdiff.data.dataset import Dataset, Images
 from mapdiff.data.messages import InputError
+from mapdiff.io.box_format import UNSIZED_SIDE
 from mapdiff.io.parsing.image_files import image_files, open_image
 from mapdiff.render.short_names import shared_start
 
@@ -98,6 +102,12 @@ class Photos:
         if shared is not None and shared != shared.parent and shared not in Path.home().parents:
             return None
         return f"images-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
+
+
+def canvas_sizes(data: Dataset) -> Floats:
+    """The images' widths and heights in the boxes' units, which are not pixels if no size is known."""
+    size = data.images.size
+    return size if data.reading.has_pixels else np.full_like(size, UNSIZED_SIDE)
 
 
 def _common_folder(paths: list[Path | None]) -> Path | None:

@@ -12,12 +12,12 @@ from mapdiff.analysis.report.examples import Example
 from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import BoxRows
 from mapdiff.render.colours import SKY, YELLOW
-from mapdiff.render.page.photos import Photos
+from mapdiff.render.page.photos import Photos, canvas_sizes
 
 _WIDTH, _HEIGHT = 400, 300
 _FRAME = np.array([_WIDTH, _HEIGHT])
 _CANVAS, _OUTSIDE = "#5c6470", "#30343b"
-_MOST_ZOOM = 8
+_MOST_ZOOM = 14  # times the whole image
 
 
 class _View(NamedTuple):
@@ -41,7 +41,7 @@ def picture_of(scored: Scored, example: Example, photos: Photos, threshold: floa
     )
     image = int(rows.image[example.row])
     photo, box = photos.open(image), _corners(rows, example.row)
-    size = scored.data.images.size[:, image]
+    size = canvas_sizes(scored.data)[:, image]
     if not np.isfinite(size).all():
         size = np.array(photo.size) if photo else 2 * box.max(axis=0)
     if example.partner != NONE:
@@ -73,7 +73,7 @@ def _corners(rows: BoxRows, row: int) -> Floats:
 def _view_around(points: Floats, size: Floats) -> _View:
     """About twice the points' extent, within the image as far as that fits."""
     needed, whole = (2.2 * np.ptp(points, axis=0) / _FRAME).max(), 1.05 * (size / _FRAME).max()
-    scale = 1 / max(min(needed, whole), 1 / _MOST_ZOOM)
+    scale = 1 / max(min(needed, whole), whole / _MOST_ZOOM, 1e-9)
     half, middle = _FRAME / scale / 2, (points.min(axis=0) + points.max(axis=0)) / 2
     centre = np.clip(middle, np.minimum(half, size / 2), np.maximum(size - half, size / 2))
     return _View(centre - half, float(scale))
@@ -85,7 +85,7 @@ def _background(photo: PIL.Image.Image | None, size: Floats, view: _View) -> PIL
         ImageDraw.Draw(canvas).rectangle(view.rectangle(np.array([0, 0, *size])), _CANVAS)
         return canvas
     ends = np.array([view.origin, view.origin + _FRAME / view.scale])
-    extent = (ends * photo.size / np.maximum(size, 1)).ravel().tolist()
+    extent = (ends * photo.size / np.maximum(size, 1e-9)).ravel().tolist()
     return photo.transform(
         (_WIDTH, _HEIGHT),
         PIL.Image.Transform.EXTENT,

@@ -3,6 +3,13 @@
 const MARGIN = { left: 44, right: 14, top: 10, bottom: 38 };
 const UNIT_AXIS = { ticks: [0, 0.2, 0.4, 0.6, 0.8, 1] };
 
+const chartWidths = new Map(); // by container
+
+/** Measuring lays out the whole page, so it is done only when the window's size changes. */
+function measureCharts() {
+  for (const container of document.querySelectorAll(".chart")) chartWidths.set(container, container.clientWidth);
+}
+
 /** Maps values to pixels. An axis runs from its first tick to its last. */
 function scaleOf(axis, start, end) {
   const warp = axis.log ? Math.log : value => value;
@@ -49,7 +56,7 @@ function axesOf({ xAxis, yAxis }, x, y) {
  * A line is `{name, xs, ys, colour, dashed, dots}`, and a marker `{x, y, colour}`.
  */
 function drawChart(container, chart) {
-  const width = container.clientWidth || 360;
+  const width = chartWidths.get(container) || 360;
   const height = Math.min(260, 0.75 * width);
   const x = scaleOf(chart.xAxis, MARGIN.left, width - MARGIN.right);
   const y = scaleOf(chart.yAxis, height - MARGIN.bottom, MARGIN.top);

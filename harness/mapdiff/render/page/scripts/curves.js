@@ -3,28 +3,52 @@
 const ACCENT = "var(--accent)";
 const MUTED = "var(--muted)";
 const CALIBRATION_BINS = 10;
+const CURVE_DETAIL = 0.002; // the least step between points, in count and in score
 const FPPI_AXIS = { name: "false positives per image", log: true, ticks: [0.001, 0.01, 0.1, 1, 10] };
 const MISS_RATE_AXIS = { name: "miss rate", log: true, ticks: [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1] };
 
-/** Running TP and FP counts at each distinct score. `without` has tests for rows to leave out. */
+/**
+ * Running TP and FP counts as the score falls, and the counts in each bin of the calibration.
+ * A long curve keeps only the points that a chart can tell apart. `without` has tests for rows to leave out.
+ */
 function curveOf(model, chosen, without = null) {
   const { score, status } = model.detections;
-  const curve = { scores: [], tp: [], fp: [], objects: 0 };
-  let [tp, fp] = [0, 0];
+  const bins = Array.from({ length: CALIBRATION_BINS }, () => ({ count: 0, tp: 0, scores: 0 }));
+  const curve = { scores: [], tp: [], fp: [], objects: countObjects(model, chosen, without), bins };
+  const scoreStep = (data.scoreRange[1] - data.scoreRange[0]) * CURVE_DETAIL;
+  let [tp, fp, lastScore] = [0, 0, NaN];
+  let [nextCount, nextScore] = [0, Infinity];
+  const addPoint = () => {
+    curve.scores.push(lastScore);
+    curve.tp.push(tp);
+    curve.fp.push(fp);
+    [nextCount, nextScore] = [(tp + fp) * (1 + CURVE_DETAIL), lastScore - scoreStep];
+  };
   for (let row = 0; row < score.length; row++) {
     if (status[row] > FP || !isSelected(model.detections, row, chosen)) continue;
-    if (status[row] === TP) tp++;
+    // No threshold parts equal scores, so a point can only come before a lower one.
+    if (score[row] < lastScore && (tp + fp >= nextCount || score[row] <= nextScore)) addPoint();
+    lastScore = score[row];
+    const isTp = status[row] === TP;
+    if (isTp) tp++;
     else if (!without?.detection(row)) fp++;
-    const point = curve.scores.length - (curve.scores.at(-1) === score[row] ? 1 : 0);
-    curve.scores[point] = score[row];
-    curve.tp[point] = tp;
-    curve.fp[point] = fp;
+    const bin = bins[Math.max(0, Math.min(Math.floor(lastScore * CALIBRATION_BINS), CALIBRATION_BINS - 1))];
+    bin.count++;
+    bin.scores += lastScore;
+    if (isTp) bin.tp++;
   }
-  for (let row = 0; row < annotations.image.length; row++) {
-    if (model.annotations.kind[row] < 0 || !isSelected(annotations, row, chosen)) continue;
-    if (!without?.annotation(row) || model.annotations.kind[row] === LOW_SCORE) curve.objects++;
-  }
+  if (!Number.isNaN(lastScore)) addPoint();
   return curve;
+}
+
+function countObjects(model, chosen, without) {
+  const { kind } = model.annotations;
+  let objects = 0;
+  for (let row = 0; row < kind.length; row++) {
+    if (kind[row] < 0 || !isSelected(annotations, row, chosen)) continue;
+    if (kind[row] === LOW_SCORE || !without?.annotation(row)) objects++;
+  }
+  return objects;
 }
 
 function along(curve, measure) {
@@ -85,16 +109,7 @@ function drawThresholdCurves(curve) {
 
 function drawCalibration(curve) {
   if (!byId("calibration")) return;
-  const bins = Array.from({ length: CALIBRATION_BINS }, () => ({ count: 0, tp: 0, scores: 0 }));
-  curve.scores.forEach((score, point) => {
-    const bin = bins[Math.min(Math.floor(score * CALIBRATION_BINS), CALIBRATION_BINS - 1)];
-    const tp = curve.tp[point] - (curve.tp[point - 1] ?? 0);
-    const count = tp + curve.fp[point] - (curve.fp[point - 1] ?? 0);
-    bin.tp += tp;
-    bin.count += count;
-    bin.scores += count * score;
-  });
-  const filled = bins.filter(bin => bin.count);
+  const filled = curve.bins.filter(bin => bin.count);
   const xs = filled.map(bin => bin.scores / bin.count);
   const ys = filled.map(bin => bin.tp / bin.count);
   drawChart(byId("calibration"), {

@@ -2,6 +2,7 @@
 // An example's key is "d", "a" or "s", then the model and the row, as in "d0-17".
 
 const keyOf = (type, model, row) => `${type}${models.indexOf(model)}-${row}`;
+const LARGEST_FIRST = [...annotations.area.keys()].sort((a, b) => annotations.area[b] - annotations.area[a]);
 const NOTHING = "nothing";
 const formatIou = percentage => (percentage / 100).toFixed(2);
 
@@ -47,12 +48,10 @@ function detectionExample(model, row) {
 /** Why the detection nearest to a missed object does not count for it. */
 function explainMiss(model, row) {
   const nearest = model.annotations.nearest[row];
-  if (nearest < 0) {
-    const scores = data.floor === null ? "" : ` with a score of ${data.floor} or more`;
-    return `No detection${scores} is on it.`;
-  }
-  const isLow = !isKept(model, nearest, selection.threshold);
   const relation = data.relations[model.annotations.relation[row]];
+  if (!relation) return "No detection is on it.";
+  if (nearest < 0) return `A detection with a score under ${data.floor}, which this page leaves out, ${relation}.`;
+  const isLow = !isKept(model, nearest, selection.threshold);
   return `A ${describeDetection(model, nearest)} ${relation}${isLow ? ". Its score is under the threshold" : ""}.`;
 }
 
@@ -123,11 +122,13 @@ function rowsInCell(chosen) {
 /** The gallery's keys, worst first: the most confident detections and largest misses, in turn. */
 function galleryKeys(chosen) {
   const rows = chosen.cell ? rowsInCell(chosen) : rowsOfKind(chosen);
-  rows.annotations.sort((a, b) => annotations.area[b] - annotations.area[a]);
+  const isListed = new Uint8Array(annotations.image.length);
+  for (const row of rows.annotations) isListed[row] = 1;
+  const misses = LARGEST_FIRST.filter(row => isListed[row]);
   const keys = [];
-  for (let rank = 0; rank < Math.max(rows.detections.length, rows.annotations.length); rank++) {
+  for (let rank = 0; rank < Math.max(rows.detections.length, misses.length); rank++) {
     if (rank < rows.detections.length) keys.push(keyOf("d", rows.model, rows.detections[rank]));
-    if (rank < rows.annotations.length) keys.push(keyOf("a", rows.model, rows.annotations[rank]));
+    if (rank < misses.length) keys.push(keyOf("a", rows.model, misses[rank]));
   }
   return keys;
 }

@@ -8,7 +8,7 @@ function fillMenus() {
     classes[a].localeCompare(classes[b], undefined, { numeric: true }),
   );
   byId("label").append(...byName.map(label => new Option(data.shortClasses[label], label)));
-  byId("size").append(...options(data.sizes.map(capitalised)));
+  byId("size")?.append(...options(data.sizes.map(capitalised)));
   byId("slice")?.append(...options(data.slices));
   byId("model")?.append(...options(models.map(model => model.name)));
   const kindOptions = kinds => kinds.map(({ key, name }) => new Option(capitalised(name), key));
@@ -72,7 +72,7 @@ function drawPage() {
     const model = models[selection.model];
     const [counts] = countMatches(model, selection);
     keepingFocus(() => {
-      drawCurves(model); // first, since it measures the page
+      drawCurves(model);
       drawCounts(model, counts);
       drawChanges();
       drawClassTable(model);
@@ -92,6 +92,10 @@ addEventListener("popstate", () => {
   selection = selectionInUrl();
   drawPage();
 });
-addEventListener("resize", drawPage);
+addEventListener("resize", () => {
+  measureCharts();
+  drawPage();
+});
 addEventListener("pageshow", drawControls);
+measureCharts();
 drawPage();

@@ -4,8 +4,20 @@ const ZOOM_MARGIN = 1.9; // the view is this many times as large as the example
 const TAG_HEIGHT = 18;
 
 function labelMark(row) {
-  const tag = data.shortClasses[annotations.label[row]];
-  return { table: annotations, row, colour: "var(--label)", tag, isLabel: true };
+  const isIgnored = models[selection.model].annotations.kind[row] < 0;
+  const name = data.shortClasses[annotations.label[row]];
+  const [colour, tag] = isIgnored ? ["var(--ignored)", `${name} (ignored)`] : ["var(--label)", name];
+  return { table: annotations, row, colour, tag, isLabel: true, isIgnored };
+}
+
+/** A benchmark's ignore region is a label of every class. It is drawn once. */
+function labelMarksOn(image) {
+  const byPlace = new Map();
+  for (const mark of rowsOnImage(annotations, image).map(labelMark)) {
+    const place = mark.isIgnored ? boxOf(annotations, mark.row).join() : mark.row;
+    byPlace.set(place, byPlace.has(place) ? { ...mark, tag: "ignored" } : mark);
+  }
+  return [...byPlace.values()];
 }
 
 function detectionMark(model, row, colour = "var(--detection)") {
@@ -75,10 +87,7 @@ function contextOf({ image, model, subject, partners }) {
   const kept = rowsOnImage(model.detections, image).filter(row =>
     isKept(model, row, selection.threshold),
   );
-  const marks = [
-    ...rowsOnImage(annotations, image).map(labelMark),
-    ...kept.map(row => detectionMark(model, row)),
-  ];
+  const marks = [...labelMarksOn(image), ...kept.map(row => detectionMark(model, row))];
   const isInQuestion = ({ table, row }) =>
     [subject, ...partners].some(mark => mark.table === table && mark.row === row);
   return marks.filter(mark => !isInQuestion(mark));

@@ -190,11 +190,11 @@ def others(bench):
         YOLO_CONFIG_DIR=str(bench.folder),
         YOLO_VERBOSE="false",
     )
-    scenes, scores = ultralytics.scenes_of(truth, found)
+    scenes, scores = ultralytics._scenes_of(truth, found)
     own = on_copy(mapdiff.evaluate, "ultralytics")
     yield (
         "Ultralytics' matching and AP",
-        ratio(partial(ultralytics.metrics_of, scenes, scores), own),
+        ratio(partial(ultralytics._metrics_of, scenes, scores), own),
         "",
     )
 

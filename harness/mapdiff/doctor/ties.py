@@ -125,22 +125,30 @@ def _tied_false_positives(table: MatchTable, curves: Curves) -> tuple[Ints, Ints
     """By true positive: the false positives of its score that are ranked ahead of it, and behind."""
     assert curves.sample is not None and curves.match is not None
     ranked, subset = ranked_columns(table), curves.sample.subset
-    _, start, stop = _ties_around(table)
+    ties = _ties_around(table)
+    tied = np.flatnonzero(ties.stop - ties.start > 1)
+    place, start, stop = (column[tied] for column in ties)
 
-    # All that follows is by match, in the order of the ranking.
+    # All that follows is by tied match, in the order of the ranking.
     may_be_fp: Flags = ranked.fp_unless_matched & (1 << subset) != 0
     may_be_fp_before = count_before(may_be_fp)
-    if_unmatched_ahead = may_be_fp_before[ranked.place] - may_be_fp_before[start]
-    if_unmatched_behind = may_be_fp_before[stop] - may_be_fp_before[ranked.place]
-    first, own, last = (np.searchsorted(ranked.place, at) for at in (start, ranked.place, stop))
-    matched_lanes = (ranked.tp | ranked.ignored) * may_be_fp[ranked.place]
+    if_unmatched_ahead = may_be_fp_before[place] - may_be_fp_before[start]
+    if_unmatched_behind = may_be_fp_before[stop] - may_be_fp_before[place]
+    first, own, last = (np.searchsorted(place, at) for at in (start, place, stop))
+    tp_lanes = ranked.tp[tied]
+    matched_lanes = (tp_lanes | ranked.ignored[tied]) * may_be_fp[place]
 
     ahead, behind = [], []
     for threshold in range(len(table.protocol.iou)):
         lane = table.lane(threshold, subset)
         matched_before = count_before(matched_lanes & lane != 0)
-        tp = np.flatnonzero(ranked.tp & lane)
+        tp = np.flatnonzero(tp_lanes & lane)
         matched_so_far = matched_before[own[tp]]
         ahead.append(if_unmatched_ahead[tp] - (matched_so_far - matched_before[first[tp]]))
         behind.append(if_unmatched_behind[tp] - (matched_before[last[tp]] - matched_so_far))
-    return np.concatenate(ahead), np.concatenate(behind)
+
+    is_tied = np.zeros(len(table.matches), bool)
+    is_tied[ranked.match[tied]] = True
+    by_tp = np.zeros((2, len(curves.rank)), np.int32)
+    by_tp[:, np.flatnonzero(is_tied[curves.match])] = np.concatenate(ahead), np.concatenate(behind)
+    return by_tp[0], by_tp[1]

@@ -65,13 +65,14 @@ def load(
             `coco91`, `coco80`, `voc0`, `alphabetical0`, pairs such as `0=cat,1=dog`, or `any` to
             treat both sides as one class.
         boxes: The layout of the detections' boxes, and of labels in plain text: `xyxy`, `xywh`,
-            `cxcywh`, `yxyx` or `yxhw`.
+            `cxcywh`, `yxyx`, `yxhw` or `xyhw`.
         gt_boxes: The same for the ground truth alone.
         units: What the detections are measured in: `pixels`, `fractions`, `swapped` (width and
             height exchanged), or a network's input, as in `letterbox:640` or `stretch:416x416`.
         gt_units: The same for the ground truth.
         score_column: In rows of text, whether the score is the `first` or the `last` number.
-        angles: Whether the detections' rotated boxes are turned by `radians` or `degrees`.
+        angles: What the detections' rotated boxes are turned by: `radians` or `degrees`, clockwise
+            on the screen, or `radians-ccw` or `degrees-ccw`.
         gt_angles: The same for the ground truth.
         image_labels: Open Images' file of verified image-level labels.
         hierarchy: Open Images' class tree, by which the labels are expanded.

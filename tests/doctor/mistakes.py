@@ -41,6 +41,15 @@ def _sides_exchanged(boxes, size):
     return _fractions(boxes, size) * np.tile(size[:, ::-1], 2)
 
 
+def _turned(boxes, size):
+    x, y, w, h = boxes.T
+    return np.column_stack([size[:, 1] - y - h, x, h, w])
+
+
+def _mirrored(boxes, size):
+    return np.column_stack([size[:, 0] - boxes[:, 0] - boxes[:, 2], boxes[:, 1:]])
+
+
 def _on_classes(change):
     return lambda scene: scene.with_detections(label=change(scene.detections.label, scene.classes))
 
@@ -56,6 +65,7 @@ LAYOUTS = {
     "labels as corners": (_on_boxes(_corners, "objects"), "box-xyxy"),
     "centres": (_on_boxes(_centres), "box-centre"),
     "y first": (_on_boxes(lambda boxes, size: boxes[:, [1, 0, 3, 2]]), "box-swapped"),
+    "height first": (_on_boxes(lambda boxes, size: boxes[:, [0, 1, 3, 2]]), "box-swapped"),
     "corners, y first": (_on_boxes(lambda b, size: _corners(b)[:, [1, 0, 3, 2]]), "box-swapped"),
     "corners in fractions": (_on_boxes(lambda b, size: _fractions(_corners(b), size)), "box-normalised"),
 }  # fmt: skip
@@ -63,9 +73,15 @@ UNITS = {
     "fractions": (_on_boxes(_fractions), "box-normalised"),
     "letterbox": (_on_boxes(_letterboxed), "box-letterbox"),
     "stretch": (_on_boxes(_stretched), "box-stretch"),
+    "thousandths": (_on_boxes(lambda boxes, size: _fractions(boxes, size) * 1000), "box-stretch"),
     "sides exchanged": (_on_boxes(_sides_exchanged), "size-swapped"),
     "labels letterboxed": (_on_boxes(_letterboxed, "objects"), "box-letterbox"),
     "labels stretched": (_on_boxes(_stretched, "objects"), "box-stretch"),
+}
+WITHOUT_REPAIR = {
+    "turned": (_on_boxes(_turned), "box-turned"),
+    "mirrored": (_on_boxes(_mirrored), "box-turned"),
+    "padded": (_on_boxes(lambda boxes, size: boxes + np.array([0, 40, 0, 0])), "box-shifted"),
 }
 IMAGES = {
     "ids from 0": (lambda s: s.with_detections(image=s.detections.image - 1), "image-offset"),

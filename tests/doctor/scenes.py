@@ -184,7 +184,7 @@ def _yolo_folder(folder, scene, rows, with_scores):
     return folder
 
 
-def _table(path, rows, with_scores):
+def write_table(path, rows, with_scores):
     lines = ["image,class,xmin,ymin,xmax,ymax" + (",score" if with_scores else "")]
     for image, label, (x, y, w, h), _, score in zip(*vars(rows).values(), strict=True):
         cells = [f"im{image:03}.jpg", NAMES[label], x, y, x + w, y + h]
@@ -200,7 +200,7 @@ def as_input(scene, form, folder):
     if form == "table":
         truth = folder / "gt.json"
         truth.write_text(json.dumps(as_coco(scene)[0]))
-        return truth, _table(folder / "dt.csv", scene.detections, with_scores=True), {}
+        return truth, write_table(folder / "dt.csv", scene.detections, with_scores=True), {}
 
     labels = _yolo_folder(folder / "labels", scene, scene.objects, with_scores=False)
     (labels / "classes.txt").write_text("\n".join(NAMES[: scene.classes]))

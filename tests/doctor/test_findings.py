@@ -89,6 +89,23 @@ def test_areas_that_put_objects_in_other_size_ranges(area):
     assert finding("area-field", (truth, detections), "voc12") is None
 
 
+def test_a_padding_that_was_not_taken_off():
+    padded = SCENE.with_detections(boxes=SCENE.detections.boxes + np.array([0, 8, 0, 0]))
+    assert "+8 in y" in finding("pixel-offset", as_coco(padded)).message
+
+
+def test_a_poor_fit_that_the_last_guard_lets_pass():
+    detections = SCENE.detections
+    assert finding("poor-fit", as_coco(SCENE)) is None
+    elsewhere = (detections.image + 7) % 20
+    unsure = SCENE.with_detections(image=elsewhere, score=0.4 * detections.score)
+    assert "untrained" in finding("poor-fit", as_coco(unsure)).message
+    in_part = SCENE.with_detections(
+        image=np.where(detections.image < 10, detections.image, 29 - detections.image)
+    )
+    assert "the same pictures" in finding("poor-fit", as_coco(in_part)).message
+
+
 def test_poses_without_areas():
     truth, detections = as_coco(SCENE, "keypoints")
     assert finding("area-field", (truth, detections)) is None

@@ -1,5 +1,6 @@
 """Mistakes planted in random scenes are named, and their repairs bring the clean number back."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,8 @@ import pytest
 import mapdiff
 from mapdiff.doctor import objection_to
 from mapdiff.io.options import Options
-from tests.doctor.mistakes import CLASSES, IMAGES, LAYOUTS, UNITS
-from tests.doctor.scenes import SIZES, Model, World, as_coco, as_input, simulate
+from tests.doctor.mistakes import CLASSES, IMAGES, LAYOUTS, UNITS, WITHOUT_REPAIR
+from tests.doctor.scenes import SIZES, Model, World, as_coco, as_input, simulate, write_table
 from tests.doctor.study import MODELS, WORLDS
 from tests.support import codes, refusal
 
@@ -123,6 +124,71 @@ def test_a_one_class_model():
     assert error.choices == [["--as-is"]]
     merged = replace(blind, objects=replace(blind.objects, label=blind.objects.label * 0))
     assert ap(*as_coco(blind), error.repair) == ap(*as_coco(merged))
+
+
+def test_labels_of_one_class_under_a_model_of_several():
+    scene = simulate(0, replace(PLAIN, classes=(6, 6)))
+    blind = replace(scene, objects=replace(scene.objects, label=scene.objects.label * 0))
+    error = refusal(*as_coco(blind))
+    assert (error.code, error.repair) == ("one-class-labels", ["--classes", "any"])
+    only_first = replace(scene, objects=scene.objects[scene.objects.label == 0])
+    assert ap(*as_coco(only_first)) > 0.3
+
+
+@pytest.mark.parametrize("name", WITHOUT_REPAIR)
+def test_a_mistake_that_no_option_undoes_is_named(name):
+    plant, code = WITHOUT_REPAIR[name]
+    error = refusal(*as_coco(plant(simulate(1, replace(PLAIN, sizes=[(640, 480)])))))
+    assert (error.code, error.repair) == (code, [])
+
+
+@pytest.mark.parametrize("name", ["corners", "sides exchanged", "turned", "on the next image"])
+def test_a_mistake_on_some_images_only(name):
+    scene = simulate(0, replace(PLAIN, images=(30, 30), sizes=[(1280, 720)]))
+    planted = (MISTAKES | WITHOUT_REPAIR)[name][0](scene).detections
+    is_late = scene.detections.image >= 20
+    mixed = replace(scene, detections=scene.detections[~is_late] + planted[is_late])
+    error = refusal(*as_coco(mixed))
+    assert (error.code, error.repair) == ("partial-fit", [])
+
+
+@pytest.mark.parametrize(
+    ("unit", "factor"),
+    [("degrees", 180 / np.pi), ("degrees-ccw", -180 / np.pi), ("radians-ccw", -1)],
+)
+def test_angles_in_another_unit_or_direction(unit, factor):
+    scene = simulate(0, PLAIN)
+    misread = as_coco(scene.with_detections(angle=scene.detections.angle * factor), "rotated")
+    error = refusal(*misread)
+    assert error.repair == ["--angles", unit]
+    assert ap(*misread, error.repair) == pytest.approx(ap(*as_coco(scene, "rotated")), abs=1e-9)
+
+
+def test_rotated_boxes_with_their_sides_exchanged():
+    scene = simulate(0, PLAIN)
+    turned = scene.with_detections(angle=scene.detections.angle + np.pi / 2)
+    error = refusal(*as_coco(turned, "rotated"))
+    assert (error.code, error.repair) == ("angle-direction", [])
+
+
+@pytest.mark.parametrize("labels_list_images", [True, False])
+def test_some_images_under_a_longer_name(tmp_path, labels_list_images):
+    scene = simulate(0, PLAIN)
+    truth, table, _ = as_input(scene, "table", tmp_path)
+    if not labels_list_images:
+        truth = write_table(tmp_path / "gt.csv", scene.objects, with_scores=False)
+    table.write_text(re.sub(r"(im00[0-4])", r"\1 (1)", table.read_text()))
+    error = refusal(truth, table)
+    assert (error.code, error.repair, error.choices) == ("image-renamed", [], [])
+
+
+@pytest.mark.parametrize("area", [lambda w, h: 0, lambda w, h: 5000, lambda w, h: w + h])
+def test_poses_whose_areas_are_not_their_sizes(area):
+    truth, detections = as_coco(simulate(0, PLAIN), "keypoints")
+    for annotation in truth["annotations"]:
+        annotation["area"] = area(*annotation["bbox"][2:])
+    error = refusal(truth, detections)
+    assert (error.code, error.repair) == ("area-placeholder", [])
 
 
 def test_a_model_that_finds_only_one_of_the_classes_is_scored():

@@ -49,8 +49,8 @@ input_options = all_of(
     _option(
         "--boxes",
         "LAYOUT",
-        "The layout of the detections' boxes, and of labels in plain text: xyxy, xywh, cxcywh, or"
-        " with y first yxyx, yxhw.",
+        "The layout of the detections' boxes, and of labels in plain text: xyxy, xywh, cxcywh,"
+        " yxyx, yxhw or xyhw.",
     ),
     _option("--gt-boxes", "LAYOUT", "The same for the ground truth."),
     _option(
@@ -60,8 +60,13 @@ input_options = all_of(
         " exchanged), or a network's input, as in letterbox:640 or stretch:416x416.",
     ),
     _option("--gt-units", "UNITS", "The same for the ground truth."),
-    _option("--angles", "radians|degrees", "The unit of the detections' rotated boxes."),
-    _option("--gt-angles", "radians|degrees", "The same for the ground truth."),
+    _option(
+        "--angles",
+        "UNIT",
+        "The angles of the detections' rotated boxes: radians or degrees (clockwise),"
+        " radians-ccw or degrees-ccw.",
+    ),
+    _option("--gt-angles", "UNIT", "The same for the ground truth."),
     _option("--score-column", "first|last", "Where the score is among a text row's numbers."),
     _option("--image-labels", "FILE", "Open Images' verified image-level labels."),
     _option("--hierarchy", "FILE", "Open Images' class hierarchy, to expand labels."),

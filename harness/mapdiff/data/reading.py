@@ -107,6 +107,7 @@ class Reading:
         pairs = f"as {self.classes}" if len(self.classes) < 40 else "by pairs"
         parts.append(f"classes {CLASS_JOINS.get(self.classes, pairs)}")
         parts.append(own if own == labels else f"labels {labels}, detections {own}")
-        if "degrees" in (self.angles, self.gt_angles):
-            parts.append("angles in degrees")
+        for side, unit in (("labels'", self.gt_angles), ("detections'", self.angles)):
+            if unit not in ("", "radians"):
+                parts.append(f"{side} angles in {unit}")
         return "; ".join(parts)

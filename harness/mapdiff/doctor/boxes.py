@@ -16,13 +16,15 @@ from mapdiff.io.annotations import could_be_corners, in_fractions
 from mapdiff.io.box_format import LAYOUTS, BoxFormat
 from mapdiff.io.evidence import TIGHT, Sample
 
-_NETWORK_SIDES = sorted([*range(96, 2049, 32), 300, 600, 1333])
+# 100 is for percent, and 1000 for the coordinates of vision-language models.
+_NETWORK_SIDES = sorted([*range(96, 2049, 32), 100, 300, 600, 1000, 1333])
 _LAYOUT_CODES = {
     "xyxy": "box-xyxy",
     "cxcywh": "box-centre",
     "xywh": "box-xywh",
     "yxyx": "box-swapped",
     "yxhw": "box-swapped",
+    "xyhw": "box-swapped",
 }
 _UNITS = {
     "pixels": ("box-pixels", "pixels"),
@@ -208,3 +210,8 @@ def _units(rows: BoxRows, size: Floats, is_thorough: bool) -> Iterator[str]:
         if (size == size[:, :1]).all():  # padded only to a multiple of the stride
             width, height = (32 * math.ceil(side * own / size.max() / 32) for own in size[:, 0])
             yield f"letterbox:{width}x{height}"
+            yield (
+                f"letterbox:{side}x{height + 32}"
+                if width == side
+                else f"letterbox:{width + 32}x{side}"
+            )

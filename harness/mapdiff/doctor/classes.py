@@ -32,6 +32,8 @@ def misread_classes(case: Case) -> Objection | None:
     votes = _one_for_each_object(sample, sample.votes(case.class_of))
     if may_be_blind and (objection := _one_class_model(case, sample, votes)):
         return objection
+    if objection := _one_class_labels(case, sample, votes):
+        return objection
     if len(votes.said) < 30 and not sample.is_tight:
         return None
     return _other_numbering(case, votes)
@@ -128,6 +130,26 @@ def _one_class_model(case: Case, sample: Sample, votes: Votes) -> Objection | No
         f"Every detection in {case.detections.source} has the same class, but they are on objects"
         f" of {counted(np.count_nonzero(hits), 'class')}, as those of a model trained with a single"
         " class are.",
+        ("--classes", "any"),
+        may_be_the_model=True,
+    )
+
+
+def _one_class_labels(case: Case, sample: Sample, votes: Votes) -> Objection | None:
+    """Labels of one class, such as "object", which the model mostly finds under several others."""
+    if np.ptp(case.data.objects.label) > 0:
+        return None
+    is_sure = is_confident(sample.data.detections.score)[sample.detection[votes.pair]]
+    said = votes.said[is_sure]
+    by_class = np.bincount(said)
+    right = int((case.class_of[said] == votes.meant[is_sure]).sum())
+    if len(said) < 15 or right > 0.4 * len(said) or by_class.max() > 0.7 * len(said):
+        return None
+    return Objection(
+        "one-class-labels",
+        f"Every object in {case.labels.source} has the same class, but the confident detections on"
+        f" them have {counted(np.count_nonzero(by_class), 'class')}, and only {right:,} of"
+        f" {len(said):,} have that one.",
         ("--classes", "any"),
         may_be_the_model=True,
     )

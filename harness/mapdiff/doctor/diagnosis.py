@@ -5,21 +5,26 @@ from dataclasses import dataclass, field, replace
 
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
+from mapdiff.doctor.angles import misread_angles
 from mapdiff.doctor.classes import learnt_numbering, misread_classes
 from mapdiff.doctor.images import misjoined_images, renumbered_images
 from mapdiff.doctor.labels import misread_labels, placeholder_areas
 from mapdiff.doctor.no_fit import lands_somewhere, no_fit
 from mapdiff.doctor.objection import Case, Objection, Words, case_of_dataset, case_of_join
-from mapdiff.doctor.placing import angles_in_degrees, misplaced
+from mapdiff.doctor.partial import misread_in_part
+from mapdiff.doctor.placing import misplaced
+from mapdiff.doctor.renamed import renamed_images
 from mapdiff.io.joining import Joined
 
 # Each examination sees the input as the earlier ones' repairs leave it. So classes, for instance,
 # are judged on boxes that fit.
 _EXAMINATIONS: tuple[Callable[[Case], Objection | None], ...] = (
     misread_labels,
-    angles_in_degrees,
+    misread_angles,
     misjoined_images,
+    renamed_images,
     misplaced,
+    misread_in_part,
     placeholder_areas,
     misread_classes,
 )

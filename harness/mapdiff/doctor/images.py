@@ -49,6 +49,7 @@ def misjoined_images(case: Case) -> Objection | None:
         if _is_better(sample, case):
             # The join that leaves no detection without an image is the likelier, if it fits alike.
             merit = sample.fit - (0.1 if other.stop else 0)
+            merit -= 0.05 if name.startswith("order") else 0  # it takes the last image to the first
             better.append((merit, _objection(case, claim, sample, "--join-images", name)))
     if better:
         return max(better, key=lambda pair: pair[0])[1]

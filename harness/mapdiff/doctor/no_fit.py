@@ -35,6 +35,8 @@ def no_fit(case: Case) -> Objection | None:
     confident = _confident_part(case.data)
     if fault := _lands_on_nothing(confident):
         causes = "They may be for other images, or in coordinates that mapdiff does not know"
+        if case.data.geometry == "keypoints":
+            causes += ", or list their keypoints in another order"
         tried = _PLACINGS_TRIED[case.data.geometry]
     elif fault := _classes_of_chance(confident):
         causes = "They may be for other images, or numbered by another list of classes"
@@ -53,7 +55,7 @@ def no_fit(case: Case) -> Objection | None:
 
 _UNITS_TRIED = "fractions, a network's pixels, other image sizes and shifted image ids"
 _PLACINGS_TRIED = {
-    "box": f"corners, centres, y before x, {_UNITS_TRIED}",
+    "box": f"corners, centres, y before x, turned images, {_UNITS_TRIED}",
     "mask": _UNITS_TRIED,
     "keypoints": _UNITS_TRIED,
     "rotated": f"angles in degrees, {_UNITS_TRIED}",

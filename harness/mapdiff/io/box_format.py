@@ -1,5 +1,6 @@
 """What the four numbers of a box mean: their layout, and the units that they are in."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -15,6 +16,14 @@ LAYOUTS = {
     "cxcywh": "a centre and a size",
     "yxhw": "a corner and a size, y first",
     "yxyx": "two corners, y first",
+    "xyhw": "a corner, a height and a width",
+}
+# What `--angles` takes, each with its factor to radians that turn clockwise on the screen.
+ANGLE_UNITS = {
+    "radians": 1.0,
+    "degrees": math.pi / 180,
+    "radians-ccw": -1.0,
+    "degrees-ccw": -math.pi / 180,
 }
 _NETWORK_UNITS = re.compile(r"(letterbox|stretch|resize|val):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?")
 # A power of two, so that scaling rounds nothing, and small enough for COCO's range of all areas.
@@ -36,6 +45,8 @@ class BoxFormat(NamedTuple):
         """Boxes in pixels from 4 x N numbers. Other units need `size`: 2 x N, each box's image's."""
         if self.layout.startswith("y"):
             numbers = numbers[[1, 0, 3, 2]]
+        elif self.layout == "xyhw":
+            numbers = numbers[[0, 1, 3, 2]]
         near, rest, has_corners = numbers[:2], numbers[2:], self.layout in ("xyxy", "yxyx")
         if self.layout == "cxcywh":
             near = near - rest / 2

@@ -73,7 +73,8 @@ def path_of(image: Image) -> ImagePath:
 
 
 def _loose_stem(stem: str) -> Key:
-    return plain(normalize("NFKC", stem).casefold())
+    """Labelling tools write a space as %20 or as an underscore."""
+    return plain(normalize("NFKC", stem).casefold().replace("%20", "_").replace(" ", "_"))
 
 
 def _without_upload_prefix(path: ImagePath) -> Key:

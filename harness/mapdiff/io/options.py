@@ -6,10 +6,11 @@ from os import PathLike
 from typing import Any
 
 from mapdiff.data.messages import InputError
+from mapdiff.io.box_format import ANGLE_UNITS
 
 PathName = str | PathLike[str]
 
-_ANGLES = ("radians", "degrees")
+_ANGLES = tuple(ANGLE_UNITS)
 _ONE_OF = {"score_column": ("first", "last"), "angles": _ANGLES, "gt_angles": _ANGLES}
 
 

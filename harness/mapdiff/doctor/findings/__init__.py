@@ -11,6 +11,7 @@ from mapdiff.protocols import Named
 # In the order in which their findings are shown, the weightiest first.
 _CHECKS = (
     detections.nothing_to_score,
+    coordinates.nothing_lands,
     detections.images_without_detections,
     detections.classes_without_detections,
     detections.duplicate_detections,

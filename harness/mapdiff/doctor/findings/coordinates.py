@@ -1,4 +1,4 @@
-"""Findings about where the boxes are: a pixel off, inside out, or outside their image."""
+"""Findings about where the boxes are: off their objects, inside out, or outside their image."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,50 +7,63 @@ import numpy as np
 
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import Dataset
-from mapdiff.data.messages import counted
+from mapdiff.data.messages import counted, examples
 from mapdiff.doctor.findings.draft import Draft, first_where, other_data, other_rules
+from mapdiff.doctor.weighing import is_confident
 from mapdiff.evaluation import Evaluation
-from mapdiff.io.evidence import MEETS, confident_sample
+from mapdiff.io.evidence import MEETS, Sample, confident_sample
 from mapdiff.protocols import Named
 
 _LEAST_PAIRS = 10
-_LEAST_Z = 3.0  # standard errors between no offset and the one measured, on each axis
+_ONE_PIXEL = {
+    (
+        1,
+        1,
+    ): "The detections sit about one pixel right of and below their objects, as if they counted"
+    " pixels from 1 and the labels from 0.",
+    (
+        -1,
+        -1,
+    ): "The detections sit about one pixel left of and above their objects, as if they counted"
+    " pixels from 0 and the labels from 1.",
+}
 
 
 def pixel_offset(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
-    """One side counts pixels from 0 and the other from 1, as VOC and Darknet's results do."""
+    """One side counts pixels from 0 and the other from 1, or a padding was not taken off."""
     data = evaluation.data
-    offset = _common_offset(data) if data.geometry == "box" and data.reading.has_pixels else 0
-    if not offset:
+    offset = _common_offset(data) if data.geometry == "box" and data.reading.has_pixels else None
+    if offset is None:
         return None
+    x, y = offset
 
     def moved_back() -> Dataset:
         boxes = data.detections.boxes
-        shift = [[offset]] * 2 + [[offset if boxes.has_corners else 0]] * 2
-        moved = Boxes(boxes.values - shift, boxes.has_corners)
+        shift = np.array([x, y, x, y] if boxes.has_corners else [x, y, 0, 0])
+        moved = Boxes(boxes.values - shift[:, None], boxes.has_corners)
         return replace(data, detections=replace(data.detections, boxes=moved))
 
-    where = "right of and below" if offset > 0 else "left of and above"
-    ours, theirs = (1, 0) if offset > 0 else (0, 1)
+    message = _ONE_PIXEL.get(offset) or (
+        f"The detections are off their objects by about {x:+d} pixels in x and {y:+d} in y, as if a"
+        " padding or a crop had not been undone."
+    )
     return Draft(
         "pixel-offset",
         len(data.detections),
-        f"The detections sit about one pixel {where} their objects, as if they counted pixels from"
-        f" {ours} and the labels from {theirs}. That costs small objects most.",
-        other_data("Moving them by a pixel", evaluation, rows[0], moved_back),
+        f"{message} That costs small objects most.",
+        other_data("Moving them back", evaluation, rows[0], moved_back),
     )
 
 
-def _common_offset(data: Dataset) -> int:
-    """1 or -1 if the detections' centres are that far from their objects' in both x and y, or 0."""
+def _common_offset(data: Dataset) -> tuple[int, int] | None:
+    """How far the detections' centres are from their objects', if that is more than a model's bias."""
     sample = confident_sample(data)
     if not len(sample):
-        return 0
-    pairs = np.flatnonzero(
-        (sample.iou >= MEETS) & (sample.iou == sample.best_iou[sample.detection])
-    )
+        return None
+    is_best = sample.iou == sample.best_iou[sample.detection]
+    pairs = np.flatnonzero(is_best & (sample.iou >= MEETS))
     if len(pairs) < _LEAST_PAIRS:
-        return 0
+        return None
     detections = sample.data.detections.boxes[sample.detection[pairs]]
     objects = sample.data.objects.boxes[sample.object[pairs]]
     shift = (detections.near + detections.far - objects.near - objects.far) / 2
@@ -59,11 +72,46 @@ def _common_offset(data: Dataset) -> int:
     weight /= weight.sum(axis=1, keepdims=True)
     mean = (weight * shift).sum(axis=1)
     error = np.sqrt(((weight * (shift - mean[:, None])) ** 2).sum(axis=1))
-    for offset in (1, -1):
-        is_near = np.abs(mean - offset) < 0.5
-        if is_near.all() and (np.abs(mean) >= _LEAST_Z * error).all():
-            return offset
-    return 0
+    offset = round(mean[0]), round(mean[1])
+    if offset in _ONE_PIXEL and (np.abs(mean) >= 3 * error).all():
+        return offset
+    is_clear = np.abs(mean) >= np.maximum(8 * error, 3)
+    return offset if is_clear.any() else None
+
+
+def nothing_lands(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
+    """What the last guard lets pass: the scores are low, part fits, or `--as-is` was given."""
+    sample = confident_sample(evaluation.data)
+    if len(sample) < _LEAST_PAIRS:
+        return None
+    if sample.share() >= 0.1:
+        return _images_without_a_fit(sample)
+    return Draft(
+        "poor-fit",
+        len(sample) - sample.located,
+        f"Only {sample.located:,} of the {len(sample):,} best detections examined are on an object of"
+        " any class. Unless the model is untrained, they are for other images or in other coordinates.",
+    )
+
+
+def _images_without_a_fit(sample: Sample) -> Draft | None:
+    """Images on which all confident detections miss, though on the others nearly all land."""
+    detections = sample.data.detections
+    confident, lands = is_confident(detections.score), sample.best_iou >= MEETS
+    count = np.bincount(detections.image, confident)
+    fits = np.bincount(detections.image, lands) > 0
+    lost, judged = np.flatnonzero((count >= 2) & ~fits), np.count_nonzero(count >= 2)
+    elsewhere = lands[confident & fits[detections.image]]
+    if len(lost) < max(3, 0.1 * judged) or not len(elsewhere) or elsewhere.mean() < 0.8:
+        return None
+    names = examples(sample.data.images.names[image] for image in lost[:4])
+    return Draft(
+        "poor-fit",
+        len(lost),
+        f"On {len(lost):,} of {counted(judged, 'image')} examined ({names}) every confident detection"
+        f" misses, while {elsewhere.mean():.0%} land on the others. Are those the same pictures on"
+        " both sides?",
+    )
 
 
 def negative_sizes(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:

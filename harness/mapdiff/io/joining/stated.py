@@ -4,9 +4,8 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from mapdiff.io.annotations import Annotations
+from mapdiff.io.box_format import ANGLE_UNITS
 from mapdiff.io.options import Options, cannot_apply
 
 Sides = tuple[Annotations, Annotations]
@@ -106,9 +105,9 @@ def _with_angles(side: Annotations, options: Options, keyword: str) -> Annotatio
     unit = getattr(options, keyword)
     if unit and side.rotated_boxes is None:
         raise cannot_apply(keyword, f"{side.source} gives no rotated box by a size and an angle")
-    if unit != "degrees" or side.rotated_boxes is None:
+    if unit in (None, "radians") or side.rotated_boxes is None:
         return side
     from mapdiff.data.geometry.rotated import corners_of
 
-    boxes = np.column_stack([side.rotated_boxes[:, :4], np.radians(side.rotated_boxes[:, 4])])
+    boxes = side.rotated_boxes * [1, 1, 1, 1, ANGLE_UNITS[unit]]
     return replace(side, shapes=corners_of(boxes).reshape(-1, 8), rotated_boxes=boxes)

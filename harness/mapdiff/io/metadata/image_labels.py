@@ -6,6 +6,7 @@ from pathlib import Path
 from mapdiff.data.messages import InputError
 from mapdiff.io.annotations import Annotations, Category, Image
 from mapdiff.io.names import CLASS_SPELLINGS, UNKNOWN, find_images, find_names
+from mapdiff.io.options import cannot_apply
 from mapdiff.io.parsing.tables import IMAGE_HEADINGS, read_csv
 
 _IMAGE = IMAGE_HEADINGS
@@ -29,6 +30,11 @@ def with_image_labels(labels: Annotations, path: Path) -> Annotations:
         zip(dict.fromkeys(names), find_images(listed, labels.images).tolist(), strict=True)
     )
     class_of = find_names(words, [c.name or str(c.id) for c in classes], CLASS_SPELLINGS).tolist()
+
+    if max(image_of.values(), default=-1) < 0:
+        raise cannot_apply("image_labels", f"{path} has none of the images of {labels.source}")
+    if max(class_of) < 0:
+        raise cannot_apply("image_labels", f"{path} has none of the classes of {labels.source}")
 
     absent = {image: list(labels.absent.get(image, ())) for image in range(len(labels.images))}
     present = {image: list(own) for image, own in labels.present.items()}

@@ -46,7 +46,7 @@ def stated_sizes(options: Options) -> list[Image] | Image | None:
 
 
 def with_stated_sizes(labels: Annotations, options: Options) -> Annotations:
-    """The labels with `--image-sizes`, which is refused if they give every image another size."""
+    """The labels with `--image-sizes`, which is refused if it only contradicts their own sizes."""
     sizes = stated_sizes(options)
     if sizes is not None and labels.images:
         if isinstance(sizes, Image):
@@ -54,11 +54,16 @@ def with_stated_sizes(labels: Annotations, options: Options) -> Annotations:
         else:
             rows = find_images(labels.images, sizes)
             stated = [sizes[row] if row >= 0 else Image() for row in rows]
-        if all(
-            _is_sized(own) and (own.width, own.height) != (other.width, other.height)
+        contradicted = [
+            own
             for own, other in zip(labels.images, stated, strict=True)
-        ):
-            first = labels.images[0]
+            if _is_sized(other) and (own.width, own.height) != (other.width, other.height)
+        ]
+        # Labels that do not list their images may gain background images, which need the sizes.
+        is_idle = labels.lists_images or len(contradicted) == len(labels.images)
+        is_unrelated = not any(map(_is_sized, stated))
+        if all(map(_is_sized, labels.images)) and ((contradicted and is_idle) or is_unrelated):
+            first = (contradicted or labels.images)[0]
             example = f"{title(first)} is {first.width:g}x{first.height:g}"
             raise cannot_apply("image_sizes", f"{labels.source} gives sizes of its own ({example})")
     return with_sizes(labels, sizes, "--image-sizes")

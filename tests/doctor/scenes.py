@@ -50,6 +50,8 @@ class Model:
     copies: int = 1  # detections of each object that it finds
     scores: str = "calibrated"  # or untrained, confident, percent, none
     bias: float = 1.0  # the factor by which its boxes are too large
+    shift: float = 0.0  # how far its boxes are to the right, as a share of the typical side
+    knows: float = 1.0  # the share of the classes that it detects
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ def _detected(objects, stray, classes, model, rng):
     count, sides = len(seen), seen.boxes[:, 2:]
     boxes = seen.boxes + np.hstack([sides * (1 - model.bias) / 2, sides * (model.bias - 1)])
     boxes += rng.normal(0, model.error, (count, 4)) * np.tile(sides, 2)
+    boxes[:, 0] += model.shift * (np.median(sides) if count else 0)
     boxes[:, 2:] = np.maximum(boxes[:, 2:], 1)
     guessed = rng.random(count) < model.confused
     label = np.where(guessed, rng.integers(classes, size=count), seen.label)
@@ -129,7 +132,7 @@ def _detected(objects, stray, classes, model, rng):
         "confident": rng.uniform(0.5, 1, len(rows)),
         "none": np.ones(len(rows)),
     }[model.scores]
-    return replace(rows, score=score)
+    return replace(rows, score=score)[rows.label < model.knows * classes]
 
 
 def _shape(geometry, box, angle):

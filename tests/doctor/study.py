@@ -7,7 +7,6 @@ prints each false stop and the totals, and exits 1 if there is one. The tests ru
 
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +37,8 @@ MODELS = {
     "loose": Model(error=0.15),
     "boxes too large": Model(bias=1.3),
     "boxes too small": Model(bias=0.8),
+    "boxes to one side": Model(shift=0.1),
+    "knows some classes": Model(knows=0.3),
     "weak": Model(error=0.2, found=0.4, confused=0.4, stray=3),
     "weak and confident": Model(error=0.1, found=0.4, confused=0.2, stray=2, scores="confident"),
     "low recall": Model(found=0.15, stray=0.1),
@@ -68,14 +69,25 @@ def trial(seed):
     return (world, model, form), None
 
 
-def main(count=2730, first_seed=0):
-    stops = Counter()
+def is_fair_question(error):
+    """COCO results against YOLO labels may count classes from 0 or from 1, and a few boxes cannot tell."""
+    return error.code == "class-numbering" and ["--classes", "from1"] in [
+        error.repair,
+        *error.choices,
+    ]
+
+
+def main(count=2940, first_seed=0):
+    stops = questions = 0
     for seed in range(first_seed, first_seed + count):
         about, error = trial(seed)
         if error:
-            stops[error.code] += 1
+            questions += is_fair_question(error)
+            stops += not is_fair_question(error)
             print(f"seed {seed} ({'; '.join(about)}): {error.code}: {error}")
-    print(f"{stops.total()} of {count:,} valid inputs were stopped. {dict(stops) or ''}")
+    print(
+        f"Of {count:,} valid inputs, {stops} were stopped, and {questions} had to be asked about."
+    )
     return bool(stops)
 
 

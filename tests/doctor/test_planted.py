@@ -116,6 +116,17 @@ def test_classes_that_are_guessed_stop_with_as_is_as_the_choice():
     assert (error.code, error.repair, error.choices) == ("no-fit", [], [["--as-is"]])
 
 
+def test_sizes_under_the_headings_of_corners_on_both_sides(tmp_path):
+    scene = simulate(0, PLAIN)
+    tables = []
+    for name, rows in (("gt.csv", scene.objects), ("dt.csv", scene.detections)):
+        far_as_size = np.hstack([rows.boxes[:, :2], rows.boxes[:, 2:] - rows.boxes[:, :2]])
+        tables.append(
+            write_table(tmp_path / name, replace(rows, boxes=far_as_size), name == "dt.csv")
+        )
+    assert ap(*tables, refusal(*tables).repair) == pytest.approx(ap(*as_coco(scene)), abs=1e-9)
+
+
 def test_a_one_class_model():
     scene = simulate(0, PLAIN)
     blind = scene.with_detections(label=scene.detections.label * 0)
@@ -138,7 +149,9 @@ def test_labels_of_one_class_under_a_model_of_several():
 @pytest.mark.parametrize("name", WITHOUT_REPAIR)
 def test_a_mistake_that_no_option_undoes_is_named(name):
     plant, code = WITHOUT_REPAIR[name]
-    error = refusal(*as_coco(plant(simulate(1, replace(PLAIN, sizes=[(640, 480)])))))
+    error = refusal(
+        *as_coco(plant(simulate(1, replace(PLAIN, sizes=[(640, 480)], scale=(0.15, 0.15)))))
+    )
     assert (error.code, error.repair) == (code, [])
 
 

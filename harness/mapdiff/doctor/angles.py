@@ -79,7 +79,7 @@ def _sides_with_angles(case: Case) -> Iterator[_Side]:
         ("--gt-angles", case.joined.labels, options.gt_angles or "radians"),
     ):
         if side.rotated_boxes is not None and len(side.rotated_boxes):
-            as_written = side.rotated_boxes / [1, 1, 1, 1, ANGLE_UNITS[unit]]
+            as_written = side.rotated_boxes * [1, 1, 1, 1, 1 / ANGLE_UNITS[unit]]
             yield _Side(option, side.source, as_written, unit)
 
 

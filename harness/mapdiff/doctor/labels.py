@@ -18,7 +18,7 @@ _ROWS_SAMPLED = 2_000
 
 
 def misread_labels(case: Case) -> Objection | None:
-    """Boxes in fractions, corners or centres that are being read as a corner and a size in pixels."""
+    """Boxes whose own numbers speak against the layout or the units that they are being read in."""
     labels, objects = case.labels, case.data.objects
     if case.data.geometry != "box" or labels.box_format.units != "pixels" or len(objects) < 8:
         return None
@@ -28,6 +28,8 @@ def misread_labels(case: Case) -> Objection | None:
     if in_fractions(numbers) and np.isfinite(size).all() and size.min() > 16:
         fractions = labels.box_format._replace(units="fractions")
         return format_objection(labels, fractions, "no number is above 2", "gt-")
+    if labels.box_format.layout == "xyxy" and (why := _signs_of_sizes(numbers)):
+        return format_objection(labels, BoxFormat("xywh"), why, "gt-")
     if labels.box_format.layout != "xywh":
         return None
     if why := _signs_of_corners(numbers, size, objects.area[rows]):
@@ -59,6 +61,16 @@ def _signs_of_corners(numbers: Floats, size: Floats, area: Floats) -> str | None
         if moves_along >= 0.8 and np.median(corners.area) <= 0.3 * np.median(given.area):
             return f"{why}, and rise and fall with them"
     return None
+
+
+def _signs_of_sizes(numbers: Floats) -> str | None:
+    """Second corners that lie before the first, and without regard to them, are widths and heights."""
+    inside_out = (numbers[2:] < numbers[:2]).any(axis=0).mean()
+    # Boxes that were drawn from the far corner are inside out too, but their corners move together.
+    moves_along = max(_correlation(numbers[axis], numbers[axis + 2]) for axis in (0, 1))
+    if inside_out < 0.3 or moves_along > 0.3:
+        return None
+    return f"as two corners, {inside_out:.0%} have a negative width or height"
 
 
 def _signs_of_centres(numbers: Floats, size: Floats) -> str | None:

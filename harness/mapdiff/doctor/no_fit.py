@@ -47,7 +47,8 @@ def no_fit(case: Case) -> Objection | None:
         return None
     return Objection(
         "no-fit",
-        f"{case.detections.source} does not fit {case.labels.source}: {fault}. {causes}."
+        f"The detections of {case.detections.source} do not fit {case.labels.source}: {fault}."
+        f" {causes}."
         f" Tried without success: {tried}.",
         may_be_the_model=True,
     )
@@ -84,7 +85,7 @@ def _lands_on_nothing(confident: Dataset) -> str | None:
     count = min(objects_found(sample), possible)
     if count >= _PLENTY * possible:
         return None
-    what = f"its confident detections are on {count:,} of {counted(possible, 'object')} examined"
+    what = f"the confident ones are on {count:,} of {counted(possible, 'object')} examined"
 
     is_rare = count < _NEXT_TO_NOTHING * possible and is_unlikely(count, possible, 0.08)
     if is_rare and objects_found(sample, 0.3) < 0.25 * possible:
@@ -110,9 +111,7 @@ def _only_on_empty_images(confident: Dataset) -> str | None:
         return None
     if not is_unlikely(0, len(detected), share):
         return None
-    return (
-        f"its confident detections are on {len(detected):,} images, and none of those has objects"
-    )
+    return f"the confident ones are on {len(detected):,} images, and none of those has objects"
 
 
 def _scene_repeats(sample: Sample) -> bool:

@@ -101,7 +101,7 @@ def case_of_dataset(data: Dataset) -> Case:
         data,
         data,
         side("the ground truth", data.objects),
-        side("the detections", data.detections),
+        side("the model's output", data.detections),
         np.arange(len(classes)),
         data.class_ids,
     )

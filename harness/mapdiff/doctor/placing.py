@@ -21,10 +21,12 @@ def misplaced(case: Case) -> Objection | None:
     proposal = _likelier(case, other_format(case), other_scale(case))
     # A format that fits only in part would be a false repair, so its rivals have their say.
     for rival in (turned(case), shifted(case) if proposal else None):
-        if rival and (not proposal or rival.sample.fit > proposal.sample.fit + _CLEAR_LEAD):
+        if rival and (not proposal or rival.sample.fit > proposal.sample.fit):
             proposal = rival
     if proposal:
-        return proposal.objection
+        # A shift that leaves most detections on their objects may be a model's bias: it is a finding.
+        is_slight = proposal.objection.code == "box-shifted" and case.sample.share() >= 0.5
+        return None if is_slight else proposal.objection
     return wrong_stated_sizes(case) if has_stated_sizes(case) else None
 
 

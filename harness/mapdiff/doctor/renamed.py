@@ -32,7 +32,8 @@ def renamed_images(case: Case) -> Objection | None:
         for index in np.flatnonzero(has_detections & ~has_objects).tolist()
         if path_of(images[index]) not in labelled
     ]
-    bare = {index: _stem(images[index]) for index in np.flatnonzero(has_objects & ~has_detections)}
+    without_detections = np.flatnonzero(has_objects & ~has_detections).tolist()
+    bare = {index: _stem(images[index]) for index in without_detections}
 
     twin = np.full(len(images), -1)
     for index in unknown[:_MOST_COMPARED]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mapdiff.data.arrays import Floats
 from mapdiff.data.boxes import Boxes
-from mapdiff.doctor.boxes import Proposal
+from mapdiff.doctor.boxes import Proposal, moved
 from mapdiff.doctor.objection import Case, Objection
 from mapdiff.doctor.weighing import comparison, is_better
 from mapdiff.io.evidence import Sample
@@ -48,16 +48,15 @@ def turned(case: Case) -> Proposal | None:
 def shifted(case: Case) -> Proposal | None:
     """The one shift under which the detections fit best, however well that is."""
     given = case.sample
-    if given.data.detections.shapes is not None:
-        return None
     detections = given.data.detections.boxes[given.detection]
     objects = given.data.objects.boxes[given.object]
-    is_alike = (np.abs(detections.sides - objects.sides) < 0.15 * objects.sides).all(axis=0)
+    is_alike = (np.abs(detections.sides - objects.sides) < 0.2 * objects.sides).all(axis=0)
     if is_alike.sum() < 5:
         return None
-    shift = np.median((detections.near - objects.near)[:, is_alike], axis=1)[:, None]
-    boxes = given.data.detections.boxes
-    sample = _with_corners(given, boxes.near - shift, boxes.far - shift)
+    apart = (detections.near + detections.far - objects.near - objects.far) / 2
+    shift = np.median(apart[:, is_alike], axis=1)[:, None]
+    moved_back = moved(given.data.detections, np.ones((2, len(given))), shift)
+    sample = given.with_rows(given.data.objects, moved_back)
     message = (
         f"The detections of {case.detections.source} are off by about {round(shift[0, 0]):+d} pixels in x"
         f" and {round(shift[1, 0]):+d} in y: {comparison(sample, given)}. A padding or a crop may not"

@@ -23,7 +23,7 @@ MEETS = 0.5  # the IoU from which a detection is on an object
 TIGHT = 0.75  # the IoU that is seldom reached by chance
 
 _FEWEST_IMAGES = 12
-_LEAST_SIGMA = 0.08  # keypoints are judged no more strictly than COCO judges a shoulder
+_LEAST_SIGMA = 0.15  # a pose may then be about as far off as a box may be at an IoU of 0.5
 _PLAIN = Protocol()
 
 

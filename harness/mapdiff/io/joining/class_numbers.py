@@ -105,8 +105,8 @@ def _as_yolo_tools_write(numbers: Numbers, data: Dataset) -> list[str]:
     # Without a list of names the range is open, but the labels still show how many classes they use.
     if len(within_labels := numbers.valid(*in_range)) == 1:
         return within_labels
-    # If no detection has its object's class under any numbering, they all give the same number.
-    return ranked if best and in_range else ranked[:1]
+    # If next to no detection has its object's class under any numbering, all give a number near 0.
+    return ranked if in_range and best > len(sample) / 20 else (in_range or ways)[:1]
 
 
 def _among_yolo_classes(numbers: Numbers) -> list[str]:

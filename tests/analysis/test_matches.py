@@ -183,3 +183,12 @@ def test_no_detections_at_all():
     listed = mapdiff.matches(as_is((small_pair()[0], [])))
     assert listed.to_pandas().status.tolist() == ["fn", "fn"]
     assert json.dumps(listed.to_dict())
+
+
+def test_boxes_stay_fractions_where_no_size_is_known(write):
+    write({"gt.csv": "image,class,x1,y1,x2,y2\na,cat,0.1,0.2,0.5,0.75\n"})
+    write({"dt.csv": "image,class,x1,y1,x2,y2,score\na,cat,0.1,0.2,0.5,0.7,0.9\n"})
+    data = mapdiff.load("gt.csv", "dt.csv", units="fractions", gt_units="fractions")
+    assert mapdiff.matches(data).to_pandas().y2.tolist() == [0.7]
+    with pytest.raises(mapdiff.InputError, match="--image-sizes"):
+        mapdiff.to_coco(data)

@@ -78,7 +78,8 @@ def arrow_rows(data: Dataset, named: Named, rows: MatchRows, slices: Sequence[Sl
         "error": pa.array(error, pa.string(), mask=error == ""),
         "suspect": pa.array(suspect, pa.string(), mask=suspect == ""),
     }
-    corners = np.concatenate([detections.boxes.xyxy(), objects.boxes[misses].xyxy()])
+    boxes = detections.boxes, objects.boxes[misses]
+    corners = np.concatenate([data.in_user_units(each).xyxy() for each in boxes])
     for place, name in enumerate(("x1", "y1", "x2", "y2")):
         columns[name] = pa.array(corners[order, place])
     return pa.table(columns)

@@ -10,7 +10,7 @@ from mapdiff.data.arrays import Flags, Floats, Ints, sort_stably
 from mapdiff.data.attributes import Attributes
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.messages import Finding, counted
-from mapdiff.data.reading import Reading
+from mapdiff.data.reading import UNSIZED_SIDE, Reading
 from mapdiff.data.shapes import PLURALS, Geometry, Shapes
 
 Rows = TypeVar("Rows", bound="BoxRows")
@@ -127,6 +127,12 @@ class Dataset:
         """The number of crowds. An ignore region is a crowd of each class, but counts once."""
         crowds = self.objects.where(self.objects.crowd)
         return len(set(zip(crowds.image.tolist(), *crowds.boxes.values.tolist(), strict=True)))
+
+    def in_user_units(self, boxes: Boxes) -> Boxes:
+        """Some of its boxes for showing: in pixels, or in fractions if no image's size is known."""
+        if self.reading.has_pixels:
+            return boxes
+        return Boxes(boxes.values / UNSIZED_SIDE, boxes.has_corners)
 
     def subset(
         self, images: Iterable[Any] | None = None, classes: Iterable[Any] | None = None

@@ -22,6 +22,9 @@ CLASS_JOINS = {
     "alphabetical0": "counted from 0 in alphabetical order",
     "alphabetical1": "counted from 1 in alphabetical order",
 }
+# What fractions are scaled by where no image's size is known. It is a power of two, so that scaling
+# rounds nothing, and small enough for COCO's range of all areas.
+UNSIZED_SIDE = 2.0**16
 _IMAGE_JOINS = {"names": "by name", "ids": "by id"}
 
 

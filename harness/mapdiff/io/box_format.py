@@ -9,6 +9,7 @@ import numpy as np
 from mapdiff.data.arrays import Floats
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.messages import InputError
+from mapdiff.data.reading import UNSIZED_SIDE
 
 LAYOUTS = {
     "xywh": "a corner and a size",
@@ -26,8 +27,6 @@ ANGLE_UNITS = {
     "degrees-ccw": -math.pi / 180,
 }
 _NETWORK_UNITS = re.compile(r"(letterbox|stretch|resize|val):([1-9]\d{0,5})(?:x([1-9]\d{0,5}))?")
-# A power of two, so that scaling rounds nothing, and small enough for COCO's range of all areas.
-UNSIZED_SIDE = 2.0**16
 
 
 class BoxFormat(NamedTuple):

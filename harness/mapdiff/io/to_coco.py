@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import InputError
 
 Json = dict[str, Any]
 
@@ -19,11 +20,20 @@ def to_coco(data: Dataset) -> tuple[Json, list[Json]]:
         A COCO data set and a list of results, ready for `json.dump`. Images and classes keep their
         ids if those are numbers. Annotations are numbered afresh, from 1.
 
+    Raises:
+        InputError: The boxes are fractions, and the images' sizes are unknown.
+
     Example:
         >>> dataset, results = to_coco(mapdiff.load(*mapdiff.demo_files()))
         >>> sorted(results[0])
         ['bbox', 'category_id', 'image_id', 'score']
     """
+    if not data.reading.has_pixels:
+        raise InputError(
+            "image-sizes",
+            "COCO's boxes are in pixels, but these are fractions of images whose sizes are unknown."
+            " Give them with --image-sizes.",
+        )
     image_id, class_id = np.array(data.images.ids, object), np.array(data.class_ids, object)
     return _as_coco(data, image_id, class_id, source_ids=False)
 

@@ -14,10 +14,8 @@ from mapdiff.analysis.errors.kinds import TIDE_KINDS
 from mapdiff.analysis.errors.scored import NONE
 from mapdiff.analysis.errors.suspects import Suspect
 from mapdiff.analysis.errors.thresholds import Point
-from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import counted
-from mapdiff.io.box_format import UNSIZED_SIDE
 from mapdiff.render.document import Cell, Document, Exact, Points, Table, Text
 
 _MOST_ROWS_SHOWN = 10
@@ -106,14 +104,6 @@ def suspects_table(suspects: Suspects, most: int | None = None) -> Table:
     return Table([*columns, "x1", "y1", "x2", "y2"], rows)
 
 
-def corners_of(data: Dataset, boxes: Boxes) -> list[list[float]]:
-    """Each box's x1, y1, x2 and y2: in pixels, or in fractions if no image's size is known."""
-    corners: list[list[float]] = (
-        boxes.xyxy() / (1 if data.reading.has_pixels else UNSIZED_SIDE)
-    ).tolist()
-    return corners
-
-
 def _suspect_cells(data: Dataset, suspect: Suspect) -> list[Cell]:
     objects, detections = data.objects, data.detections
     label: list[Cell] = [None, None]
@@ -124,7 +114,7 @@ def _suspect_cells(data: Dataset, suspect: Suspect) -> list[Cell]:
     if (row := suspect.annotation) != NONE:
         label = [int(objects.id[row]), data.classes[objects.label[row]]]
         box = objects.boxes[row : row + 1]
-    return [*label, *detection, *corners_of(data, box)[0]]
+    return [*label, *detection, *data.in_user_units(box).xyxy()[0].tolist()]
 
 
 def suspects_document(suspects: Suspects) -> Document:

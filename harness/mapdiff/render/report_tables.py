@@ -11,7 +11,7 @@ from mapdiff.analysis.report.change import Change
 from mapdiff.analysis.report.estimates import Estimates
 from mapdiff.analysis.report.examples import Example
 from mapdiff.render.document import Cell, Document, Findings, Items, Table
-from mapdiff.render.error_tables import corners_of, point_cells
+from mapdiff.render.error_tables import point_cells
 
 _CORNERS = ["x1", "y1", "x2", "y2"]
 
@@ -81,7 +81,7 @@ def examples_table(report: Report, examples: list[Example]) -> Table:
         side = scored.detections if is_detection else scored.objects
         score = float(scored.detections.score[row]) if is_detection else None
         image, label = report.data.images.names[side.image[row]], scored.classes[side.label[row]]
-        (corners,) = corners_of(report.data, side.boxes[row : row + 1])
+        (corners,) = report.data.in_user_units(side.boxes[row : row + 1]).xyxy().tolist()
         rows.append([image, label, score, *corners, remark])
     return Table(["image", "class", "score", *_CORNERS, "remark"], rows)
 
@@ -118,6 +118,7 @@ def changed_objects_table(report: Report, change: Change) -> Table:
         objects = scored.objects[highest_first(changed, scored.objects.area)]
         images = [report.data.images.names[image] for image in objects.image.tolist()]
         classes = [scored.classes[label] for label in objects.label.tolist()]
-        columns = images, objects.id.tolist(), classes, corners_of(report.data, objects.boxes)
+        corners = report.data.in_user_units(objects.boxes).xyxy().tolist()
+        columns = images, objects.id.tolist(), classes, corners
         rows += [[word, *cells, *corners] for *cells, corners in zip(*columns, strict=True)]
     return Table(["change", "image", "annotation_id", "class", *_CORNERS], rows)

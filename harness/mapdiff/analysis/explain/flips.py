@@ -43,7 +43,7 @@ class Flips:
                 "to": VERDICTS[self.after[flip]],
                 "iou": [t for bit, t in enumerate(self.thresholds) if self.lanes[flip] >> bit & 1],
             }
-            for flip, box in enumerate(detections.boxes.xywh().tolist())
+            for flip, box in enumerate(self.data.in_user_units(detections.boxes).xywh().tolist())
         ]
 
 

@@ -164,7 +164,7 @@ def _described(data: Dataset, rows: Ints, found_by: str) -> list[FoundObject]:
         objects.image[rows],
         objects.label[rows],
         objects.id[rows],
-        objects.boxes[rows].xywh(),
+        data.in_user_units(objects.boxes[rows]).xywh(),
     )
     return [
         FoundObject(found_by, data.images.names[image], data.classes[label], annotation_id, box)

@@ -16,7 +16,7 @@ import numpy as np
 from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import Dataset, Images
 from mapdiff.data.messages import InputError
-from mapdiff.io.box_format import UNSIZED_SIDE
+from mapdiff.data.reading import UNSIZED_SIDE
 from mapdiff.io.parsing.image_files import image_files, open_image
 from mapdiff.render.short_names import shared_start
 

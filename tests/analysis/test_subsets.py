@@ -179,6 +179,23 @@ def test_a_federated_subset_keeps_what_was_verified_on_each_image():
     assert mapdiff.evaluate(data, "lvis").metrics["AP"] == pytest.approx(0.5)
 
 
+def test_one_kitti_class_keeps_the_benchmarks_number_and_other_protocols_never_see_the_rest():
+    (spec, *_) = cases_in(FIXTURES / "leaderboards" / "kitti" / "scene1")
+    whole = mapdiff.load(spec.folder / "label_2", spec.folder / "results")
+    for name, recorded in spec.spec["per_class"].items():
+        alone = whole.subset(classes=name).subset(images=whole.images.names)
+        assert_close(mapdiff.evaluate(alone, "kitti").metrics, recorded, 1e-6)
+
+    cars = whole.subset(classes="Car")
+    assert "1 class," in str(cars)
+    labels, detections = mapdiff.to_coco(whole)
+    car_id = next(each["id"] for each in labels["categories"] if each["name"] == "Car")
+    expected = pycocotools_stats(labels, detections, catIds=[car_id])
+    assert_close(pycocotools_stats(*mapdiff.to_coco(cars)), expected, 1e-12)
+    for protocol in ("coco", "coco,any_class=yes"):
+        assert_close(mapdiff.evaluate(cars, protocol).metrics, expected, 1e-12)
+
+
 def with_images(*images):
     records = [{"id": place, **image} for place, image in enumerate(images, 1)]
     rows = [{"image_id": i["id"], "category_id": 1, "bbox": [0, 0, 9, 9]} for i in records]

@@ -76,7 +76,7 @@ def slices_of(
         raise InputError(
             "usage", "`by` takes an attribute's name, or a mapping of names to images."
         )
-    objects = np.bincount(data.objects.image, minlength=len(data.images))
+    objects = data.objects_by_image()
     return [
         Slice(name, keep, int(keep.sum()), int(objects[keep].sum()))
         for name, keep in groups.items()

@@ -118,6 +118,13 @@ class Dataset:
     geometry: Geometry = "box"
     reading: Reading = Reading()
     benchmark: str = ""  # the preset of the benchmark that the files belong to, such as "kitti"
+    # Left out of a subset, but kept because KITTI's rules read them when they score the others.
+    unscored_classes: tuple[str, ...] = ()
+
+    @property
+    def scored_classes(self) -> Flags:
+        """By class: False for one of `unscored_classes`."""
+        return np.array([name not in self.unscored_classes for name in self.classes], bool)
 
     def group(self, rows: BoxRows) -> Ints:
         """One number for each image and class: matching never crosses groups."""
@@ -133,6 +140,17 @@ class Dataset:
         if self.reading.has_pixels:
             return boxes
         return Boxes(boxes.values / UNSIZED_SIDE, boxes.has_corners)
+
+    def objects_by_image(self) -> Ints:
+        """The counts that users are shown: a benchmark's ignore region is one, not one a class."""
+        objects = self.objects
+        is_counted = self.scored_classes[objects.label]
+        if self.benchmark:
+            crowds = np.flatnonzero(is_counted & objects.crowd)
+            regions = np.vstack([objects.image[crowds], objects.boxes[crowds].values])
+            is_counted[crowds] = False
+            is_counted[crowds[np.unique(regions, axis=1, return_index=True)[1]]] = True
+        return np.bincount(objects.image[is_counted], minlength=len(self.images))
 
     def subset(
         self, images: Iterable[Any] | None = None, classes: Iterable[Any] | None = None
@@ -160,12 +178,10 @@ class Dataset:
     def __str__(self) -> str:
         parts = {
             "image": len(self.images),
-            "class": len(self.classes),
-            "object": len(self.objects),
-            "detection": len(self.detections),
+            "class": int(self.scored_classes.sum()),
+            "object": int(self.objects_by_image().sum()),
+            "detection": int(self.scored_classes[self.detections.label].sum()),
         }
-        if self.benchmark:
-            parts["object"] -= int(self.objects.crowd.sum()) - self.crowd_regions()
         counts = ", ".join(counted(count, noun) for noun, count in parts.items())
         return counts if self.geometry == "box" else f"{counts}, as {PLURALS[self.geometry]}"
 

@@ -36,16 +36,17 @@ def subset(
     """
     keep_images = image_mask(data, images)
     keep_classes = _mask(data, "class", classes)
-    if keep_images.all() and keep_classes.all():
+    if keep_images.all() and keep_classes[data.scored_classes].all():
         return data
-    smaller = restricted(data, keep_images, keep_classes)
+    kept = restricted(data, keep_images, keep_classes)
+    smaller = without_unscored(kept)
     if len(data.objects) and not len(smaller.objects):
         raise InputError(
             "empty-subset",
             f"The subset has no objects to score, in {counted(len(smaller.images), 'image')} and"
             f" {counted(len(smaller.classes), 'class')} ({examples(smaller.classes)}).",
         )
-    return replace(smaller, findings=(*data.findings, _left_out(data, smaller, keep_classes)))
+    return replace(kept, findings=(*data.findings, _left_out(without_unscored(data), smaller)))
 
 
 def image_mask(data: Dataset, images: Selection | None) -> Flags:
@@ -54,7 +55,34 @@ def image_mask(data: Dataset, images: Selection | None) -> Flags:
 
 
 def restricted(data: Dataset, keep_images: Flags, keep_classes: Flags) -> Dataset:
-    """The data with only these images and classes, numbered afresh. Nothing is checked."""
+    """The data with only these images and classes to score, numbered afresh. Nothing is checked.
+
+    KITTI's classes depend on each other: a car that is detected on a van is ignored, and a short
+    detection of any class can take an object. There the other classes stay, marked as unscored.
+    """
+    scored = keep_classes & data.scored_classes
+    if scored.all() or not _is_kitti(data):
+        return _without_rest(data, keep_images, scored)
+    smaller = _without_rest(data, keep_images, np.ones_like(scored))
+    return replace(smaller, unscored_classes=tuple(compress(data.classes, ~scored)))
+
+
+def without_unscored(data: Dataset) -> Dataset:
+    """The data without the classes that are marked as unscored, for a tool that would score them."""
+    if not data.unscored_classes:
+        return data
+    return _without_rest(data, np.ones(len(data.images), bool), data.scored_classes)
+
+
+def _is_kitti(data: Dataset) -> bool:
+    """In another format, KITTI's labels are known by their classes and attributes."""
+    if data.benchmark == "kitti":
+        return True
+    names = {name.casefold() for name in data.classes}
+    return {"car", "cyclist"} <= names and "truncation" in data.objects.attributes
+
+
+def _without_rest(data: Dataset, keep_images: Flags, keep_classes: Flags) -> Dataset:
     new_image, new_label = np.cumsum(keep_images) - 1, np.cumsum(keep_classes) - 1
 
     def kept_rows(rows: Rows) -> Rows:
@@ -82,6 +110,7 @@ def restricted(data: Dataset, keep_images: Flags, keep_classes: Flags) -> Datase
         objects=kept_rows(data.objects),
         detections=kept_rows(data.detections),
         federation=federation,
+        unscored_classes=(),
     )
 
 
@@ -135,18 +164,19 @@ def _refuse_class_ids(data: Dataset, unknown: Sequence[str]) -> None:
         raise InputError("unknown-class", message)
 
 
-def _left_out(data: Dataset, smaller: Dataset, keep_classes: Flags) -> Finding:
+def _left_out(data: Dataset, smaller: Dataset) -> Finding:
     scored = []
     if len(smaller.images) < len(data.images):
         scored.append(f"{len(smaller.images):,} of {counted(len(data.images), 'image')}")
     if len(smaller.classes) < len(data.classes):
         scored.append(f"{len(smaller.classes):,} of {counted(len(data.classes), 'class')}")
-    objects = len(data.objects) - len(smaller.objects)
+    objects = int(data.objects_by_image().sum() - smaller.objects_by_image().sum())
     detections = len(data.detections) - len(smaller.detections)
     message = (
         f"Only {' and '.join(scored)} are scored. Left out: {counted(objects, 'object')} and"
         f" {counted(detections, 'detection')}"
     )
-    if not keep_classes.all():
-        message += f" (not scored: {examples(compress(data.classes, ~keep_classes))})"
+    scored_names = set(smaller.classes)
+    if left_out := [name for name in data.classes if name not in scored_names]:
+        message += f" (not scored: {examples(left_out)})"
     return Finding("subset", message + ".", objects)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
+from mapdiff.data.subset import without_unscored
 
 Json = dict[str, Any]
 
@@ -34,6 +35,7 @@ def to_coco(data: Dataset) -> tuple[Json, list[Json]]:
             "COCO's boxes are in pixels, but these are fractions of images whose sizes are unknown."
             " Give them with --image-sizes.",
         )
+    data = without_unscored(data)
     image_id, class_id = np.array(data.images.ids, object), np.array(data.class_ids, object)
     return _as_coco(data, image_id, class_id, source_ids=False)
 
@@ -44,6 +46,7 @@ def for_a_tool(data: Dataset, source_ids: bool) -> tuple[Json, list[Json]]:
     With `source_ids`, images keep the order of their own ids, and annotations keep their own ids,
     zeros and repeats included.
     """
+    data = without_unscored(data)
     image_id = (data.images.id_rank if source_ids else np.arange(len(data.images))) + 1
     return _as_coco(data, image_id, np.arange(len(data.classes)) + 1, source_ids)
 

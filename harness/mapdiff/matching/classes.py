@@ -25,7 +25,7 @@ class Classed:
 
 
 def with_classes_of(data: Dataset, protocol: Protocol) -> Classed:
-    """Under `any_class`, everything is of the first class.
+    """Under `any_class`, everything that is scored is of the first class.
 
     An image's rows then stand class by class, which is how pycocotools breaks their ties.
     """
@@ -34,10 +34,12 @@ def with_classes_of(data: Dataset, protocol: Protocol) -> Classed:
     annotation_row = sort_stably(data.group(data.objects))[1]
     detection_row = sort_stably(data.group(data.detections))[1]
     count, federation = max(len(data.classes), 1), data.federation
+    objects, detections = data.objects[annotation_row], data.detections[detection_row]
+    new_label = np.where(data.scored_classes, 0, 1)
     merged = replace(
         data,
-        objects=replace(data.objects[annotation_row], label=np.zeros_like(annotation_row)),
-        detections=replace(data.detections[detection_row], label=np.zeros_like(detection_row)),
+        objects=replace(objects, label=new_label[objects.label]),
+        detections=replace(detections, label=new_label[detections.label]),
         federation=replace(
             federation,
             verified=federation.verified // count * count,
@@ -57,14 +59,14 @@ def scored_classes(data: Dataset, protocol: Protocol) -> Flags:
     elif chosen.category_id is not None and len(data.classes) > 1:
         scored = np.array(data.class_ids) == chosen.category_id
     else:
-        return np.ones(len(data.classes), bool)
+        return data.scored_classes
     if not scored.any():
         raise InputError(
             "protocol",
             f"This protocol {chosen.sentence}, but the classes are {examples(data.classes, 8)}."
             " Add the override class_list=all to score those.",
         )
-    return scored
+    return scored & data.scored_classes
 
 
 def stand_in_classes(data: Dataset, protocol: Protocol) -> Ints:

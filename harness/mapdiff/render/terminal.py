@@ -20,7 +20,17 @@ _RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 _WIDEST_LABEL = 24  # that a list's other labels are padded to
 
 # What stands in for a sign on a console that lacks it, such as one in cp1252.
-_PLAIN_SIGNS = {"─": "-", "Δ": "d", "…": "~", "±": "~", "×": "x", "→": ">", "−": "-"}
+_PLAIN_SIGNS = {
+    "─": "-",
+    "Δ": "d",
+    "…": "~",
+    "±": "~",
+    "×": "x",
+    "→": ">",
+    "−": "-",
+    "█": "#",
+    "·": ".",
+}
 
 
 def show(document: Document) -> None:

@@ -91,7 +91,9 @@ def rank_datasets(
         # Two data sets of one size must not share their draws.
         scores = score_runs(runs, criteria, resamples, seed + number)
         rankings = rankings_of(criteria, scores, seed)
-        parts.append(Part(str(name), len(data.images), len(data.objects), rankings))
+        parts.append(
+            Part(str(name), len(data.images), int(data.objects_by_image().sum()), rankings)
+        )
         all_scores.append(scores)
         findings[str(name)] = findings_about(runs, own_rows, threshold)
 

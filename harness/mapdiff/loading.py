@@ -55,8 +55,8 @@ def load(
         sigmas: Each keypoint's tolerance in OKS, or a file of them. By default COCO's.
         image_sizes: For boxes in fractions: (width, height) of all the original images, a dict
             of such pairs by file name, or a CSV file of image, width and height.
-        class_names: The model's classes in order: a list, a dict by index, a `data.yaml`, or a
-            file of one name a line.
+        class_names: The model's classes in order: a list, a dict by index, a `data.yaml`, a
+            JSON file (a list, or a config with `id2label`), or a file of one name a line.
         split: The name of a split, such as `val`, or a file that lists its images.
         join_images: How the detections refer to images: `names`, `ids`, `ids+N` (add N to their
             ids), `from0` or `from1` (a place among the labels' images), or `order+N` (move them N

@@ -206,6 +206,36 @@ def test_class_names_name_labels_that_have_only_ids(write):
     assert ap("gt.csv", "dt.csv", class_names=scenes.CLASSES) == 1
 
 
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("names.txt", "washer\nbolt\nnut\n"),
+        ("names.json", ["washer", "bolt", "nut"]),
+        ("config.json", {"id2label": {"0": "washer", "1": "bolt", "2": "nut"}, "layers": 6}),
+    ],
+)
+def test_the_models_names_from_a_file(write, file, content):
+    in_its_order = [box._replace(label=(box.label + 1) % 3) for box in PERFECT]
+    write(scenes.DETECTION_WRITERS["yolo"][1](in_its_order) | {file: content})
+    assert mapdiff.evaluate(mapdiff.load(renamed(), "dt", class_names=file)).metrics["AP"] == 1
+    write({"numbered.txt": "0: washer\n1: bolt\n2: nut\n"})
+    assert refusal(renamed(), "dt", class_names="numbered.txt").code == "class-names"
+
+
+def test_signatures_say_box_only_where_outlines_would_be_scored(write):
+    outline = "0 0.1 0.1 0.5 0.1 0.5 0.5 0.3 0.6 0.1 0.5"
+    write(
+        {
+            "gt/a.txt": outline,
+            "outlines/a.txt": f"{outline} 0.9",
+            "boxes/a.txt": "0 .3 .35 .4 .5 .9",
+        }
+    )
+    for detections, is_pinned in (("outlines", True), ("boxes", False)):
+        data = mapdiff.load("gt", detections, geometry="box", image_sizes=(100, 100))
+        assert ("geometry=box" in mapdiff.evaluate(data).signature) == is_pinned
+
+
 def test_an_ignore_region_is_a_crowd_of_every_class():
     def side(labels, boxes, score=None):
         classes = [Category(name="car"), Category(name="bus")]

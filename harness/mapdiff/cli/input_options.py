@@ -29,7 +29,9 @@ input_options = all_of(
         " a CSV file of image, width and height, or one size for all.",
     ),
     _option(
-        "--class-names", "FILE", "The model's classes in order: a data.yaml, or one name a line."
+        "--class-names",
+        "FILE",
+        "The model's classes in order: a data.yaml, a JSON list or config, or one name a line.",
     ),
     _option("--split", "NAME|FILE", "The split to score, such as val, or a list of its images."),
     _option("--only-classes", "A,B|FILE", "Score these classes alone, by name."),

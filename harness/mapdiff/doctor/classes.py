@@ -200,9 +200,13 @@ def _permuted(case: Case, class_of: Ints, why: str) -> Objection:
     source, classes = case.detections.source, case.labels.classes
     if case.class_numbers is not None:
         pairs = _numbers_as_pairs(case, class_of)
+        if case.joined and case.joined.options.class_names is not None:
+            order, advice = "--class-names gives", "Does that list have a line too many or too few?"
+        else:
+            order, advice = "the labels'", "--class-names with the model's names is surer."
         message = (
-            f"The class numbers of {source} are in another order than the labels': {why}."
-            " The pairs are read from the boxes; --class-names with the model's names is surer."
+            f"The class numbers of {source} are in another order than {order}: {why}."
+            f" The pairs are read from the boxes. {advice}"
         )
     else:
         changed = np.flatnonzero((class_of != case.class_of) & (class_of >= 0)).tolist()

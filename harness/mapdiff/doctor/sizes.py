@@ -46,6 +46,8 @@ def other_scale(case: Case) -> Proposal | None:
             f"The coordinates of {case.detections.source} are about {scale[0]:.3g} times the"
             f" labels' in x, and {scale[1]:.3g} times in y: {why}."
         )
+        if has_stated_sizes(case):
+            message += f" {_ADVICE}, with the width first."
         return Proposal(Objection("box-scale", message), overall)
 
     extent = case.unclassed.detections.boxes.far.max(axis=1)

@@ -178,6 +178,13 @@ def _by_number(
         return ClassJoin(
             labels, _by_pairs(labels, detections, how), how, canonical(how, classes, order), numbers
         )
+    if names and _are_real_names(names_of(classes)) and (order == UNKNOWN).all():
+        raise InputError(
+            "class-names",
+            f"No name of --class-names ({examples(map(repr, names))}) is a class of {labels.source}"
+            f" ({examples(map(repr, names_of(classes)))}). A text file has one name a line, and"
+            " nothing else.",
+        )
     stop = _if_spelled_two_ways(labels, names) if names and not how else None
     if not how and numbers:
         used = counts > 0 if counts.any() else np.ones(len(numbers), bool)

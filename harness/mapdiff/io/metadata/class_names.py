@@ -8,6 +8,7 @@ from typing import Any
 
 from mapdiff.data.messages import InputError, examples
 from mapdiff.io.options import Options
+from mapdiff.io.parsing import json_files
 from mapdiff.io.parsing.files import files_in, opening_of, read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -58,14 +59,24 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def names_in(path: Path) -> list[str] | None:
-    if path.suffix.lower() not in YAML_SUFFIXES:
+    """The names in a `data.yaml`, a JSON file or a file of one a line, if it has any."""
+    if path.suffix.lower() == ".json":
+        names: Any = json_files.decode(path, object)
+        if isinstance(names, dict):  # a Transformers config, or the mapping by itself
+            names = names.get("id2label", names.get("names", names))
+    elif path.suffix.lower() in YAML_SUFFIXES:
+        names = read_yaml(path).get("names")
+    else:
         return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-    names = read_yaml(path).get("names")
     if isinstance(names, dict) and (listed := _by_index(names)) is not None:
         names = listed
-    if names and not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-        raise InputError("class-names", f"{path}: `names` must be a list, or map indices to names.")
-    return names or None
+    if not names:
+        return None
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise InputError(
+            "class-names", f"{path}: the names must be a list, or map indices to names."
+        )
+    return names
 
 
 def is_name_list(path: Path) -> bool:

@@ -13,15 +13,15 @@ from mapdiff.io.annotations import Annotations, Category
 from mapdiff.io.parsing import json_files
 
 
-class Node(Struct):
+class _Node(Struct):
     name: str = field(name="LabelName")
-    children: list["Node"] = field(name="Subcategory", default_factory=list)
+    children: list["_Node"] = field(name="Subcategory", default_factory=list)
 
 
-def ancestors_in(root: Node) -> dict[str, set[str]]:
-    """The root stands for "anything", and is no class."""
+def _ancestors_in(root: _Node) -> dict[str, set[str]]:
+    """The classes above each class. The root stands for "anything", and is no class."""
     above: dict[str, set[str]] = defaultdict(set)
-    pending: list[tuple[Node, frozenset[str]]] = [(node, frozenset()) for node in root.children]
+    pending: list[tuple[_Node, frozenset[str]]] = [(node, frozenset()) for node in root.children]
     while pending:
         node, path = pending.pop()
         above[node.name] |= path - {node.name}
@@ -31,7 +31,7 @@ def ancestors_in(root: Node) -> dict[str, set[str]]:
 
 def with_hierarchy(labels: Annotations, path: Path) -> Annotations:
     """Boxes and positive labels spread upward, and negative labels downward."""
-    above = ancestors_in(json_files.decode(path, Node))
+    above = _ancestors_in(json_files.decode(path, _Node))
     classes = list(labels.classes)
     label_of = {str(key): label for label, category in enumerate(classes) for key in category}
     if not above.keys() & label_of.keys():

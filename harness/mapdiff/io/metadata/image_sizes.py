@@ -42,7 +42,9 @@ def stated_sizes(options: Options) -> list[Image] | Image | None:
         raise InputError("malformed", f"{sizes} has no header row with image, width and height.")
     name, width, height = (table.find(*headings) or "" for headings in _COLUMNS)
     rows = zip(table.texts(name), table.numbers(width), table.numbers(height), strict=True)
-    return [_sized(name, sides, table.place(row)) for row, (name, *sides) in enumerate(rows)]
+    if images := [_sized(name, sides, table.place(row)) for row, (name, *sides) in enumerate(rows)]:
+        return images
+    raise InputError("empty", f"{sizes} has a header and no rows.")
 
 
 def with_stated_sizes(labels: Annotations, options: Options) -> Annotations:

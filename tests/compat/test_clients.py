@@ -17,7 +17,7 @@ import mapdiff
 from mapdiff.compat import MeanAveragePrecision, init_as_pycocotools
 from mapdiff.compat.run import Run
 from tests.compat.scenes import scene
-from tests.compat.test_cocoeval import DEMO, finished
+from tests.compat.test_cocoeval import DEMO, evaluator, finished, real
 from tests.compat.test_mean_ap import assert_same, tensors
 from tests.support import ROOT
 
@@ -192,3 +192,28 @@ def test_two_ranks_without_image_ids_or_a_class_list(tmp_path, monkeypatch):
         assert images == own_images
         for ours, theirs in zip(values, expected, strict=True):
             assert_same(ours, theirs)
+
+
+def filled(metric):
+    metric.update(*tensors(*DEMO, dtype=torch.float64, more=("iscrowd", "area")))
+    return metric
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: evaluator(*DEMO),
+        lambda: filled(MeanAveragePrecision()),
+        lambda: filled(mapdiff.Accumulator(keep_boxes=True)),
+    ],
+    ids=["COCOeval", "MeanAveragePrecision", "Accumulator"],
+)
+def test_from_a_loop_to_the_verbs(make, tmp_path):
+    loop, expected = make(), finished(real(*DEMO)).stats[0]
+    assert mapdiff.compare(loop, "coco")[0].metrics["AP"] == pytest.approx(expected, abs=1e-9)
+    assert f"{expected:.4f}" in str(mapdiff.explain(loop, "coco", "ultralytics"))
+    assert (mapdiff.matches(loop, "coco").to_pandas()["status"] != "fn").sum() == len(DEMO[1])
+    mapdiff.check(loop, tmp_path / "baseline.json", update=True)
+    assert mapdiff.check(make(), tmp_path / "baseline.json").passed
+    mapdiff.report(loop, "coco").save(tmp_path / "report")
+    assert f"{expected:.4f}" in (tmp_path / "report" / "index.html").read_text()

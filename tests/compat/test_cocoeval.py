@@ -320,6 +320,22 @@ def test_corners_in_place_of_sizes_get_the_doctors_warning():
     assert "[box-xyxy]" in message
 
 
+def test_annotations_without_an_area_are_scored_with_a_warning():
+    annotations = [{k: v for k, v in a.items() if k != "area"} for a in DEMO[0]["annotations"]]
+    [message] = warnings_of(evaluator({**DEMO[0], "annotations": annotations}, DEMO[1]))
+    assert "no area" in message
+
+
+def test_the_usual_slips_are_named_in_pycocotools_own_words():
+    with pytest.raises(mapdiff.InputError, match='give iouType="bbox"'):
+        evaluator(*DEMO, "segm").evaluate()
+    with pytest.raises(mapdiff.InputError, match="cocoDt takes a COCO object"):
+        COCOeval(in_memory(DEMO[0]), DEMO[1], "bbox").evaluate()
+    poses = scene(np.random.default_rng(0), "keypoints")
+    with pytest.raises(mapdiff.InputError, match="kpt_oks_sigmas takes"):
+        evaluator(*poses, "keypoints", kpt_oks_sigmas=np.ones(5)).evaluate()
+
+
 def test_no_results_score_zero_and_foreign_results_fail_an_assertion():
     assert finished(evaluator(DEMO[0], [])).stats[0] == 0
     with pytest.raises(AssertionError, match="no image with the id '1'"):

@@ -171,8 +171,10 @@ def test_misread_boxes_and_the_originals_faults_get_warnings():
         ({"max_detection_thresholds": [1, 1, 2]}, tensors(dataset, results), "summary-cap"),
         ({"max_detection_thresholds": [1, 1, 2]}, tensors(dataset, results), "over-cap"),
     ):
-        with pytest.warns(mapdiff.InputWarning, match=words):
-            MeanAveragePrecision(**arguments)(*batch)
+        metric = MeanAveragePrecision(**arguments)
+        with pytest.warns(mapdiff.InputWarning) as caught:
+            metric(*batch), metric(*batch)
+        assert sum(words in str(warning.message) for warning in caught) == 1
 
 
 def test_its_files_give_the_original_the_same_number(write):

@@ -69,6 +69,7 @@ def test_the_command_line_stops_a_mistake_and_takes_its_repair(client, write, ru
     assert run(*command, *repair)["results"][0]["metrics"]["AP"] == pytest.approx(
         expected, abs=1e-9
     )
+    assert run(*command, *repair)["reading"] == run(*command[:5], "--json", *repair)["reading"]
     write({"shards/9.jsonl": '{"image_id": 1, "category_id": 1, "bbox": [1], "score": 1}'})
     assert "9.jsonl, line 1" in run(*command, code=2)["error"]["message"]
 

@@ -11,6 +11,7 @@ from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
+from mapdiff.data.reading import Reading
 from mapdiff.doctor.findings import findings_on
 from mapdiff.evaluation import Evaluation, evaluation_of
 from mapdiff.metrics.backends import backend_names
@@ -58,6 +59,7 @@ class Comparison(Shown):
         findings: What is valid in the input, but bends a number.
         verification: The real tools' numbers, if they were run.
         slices: The results for each value of the attribute `by`, if one was given.
+        reading: How `compare_shards` understood its input. Elsewhere the Dataset has that.
     """
 
     about: str
@@ -65,6 +67,7 @@ class Comparison(Shown):
     findings: tuple[Finding, ...]
     verification: "Verification | None" = None
     slices: Sequence[ScoredSlice] = ()
+    reading: Reading | None = None
 
     views = Views(document="results.comparison_document", plot="plots.plot_comparison")
 

@@ -94,7 +94,7 @@ def _run(
     if scheduler:
         _refuse_on_a_cluster(keywords)
         comparison = mapdiff.compare_shards(gt, dt, named, scheduler=scheduler, **inputs)
-        reading = None
+        reading = comparison.reading
     else:
         data = load_for(named, gt, dt, inputs)
         comparison, reading = mapdiff.compare(data, named, **keywords), data.reading

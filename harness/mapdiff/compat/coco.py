@@ -128,7 +128,7 @@ def _loaded_results(records: Any, ground_truth: Any) -> Any:
         empty.dataset = {**ground_truth.dataset, "annotations": []}
         empty.createIndex()
         return empty
-    _refuse_foreign([record["image_id"] for record in records], ground_truth)
+    _refuse_foreign([record.get("image_id") for record in records], ground_truth)
     return RealCOCO.loadRes(ground_truth, records)
 
 

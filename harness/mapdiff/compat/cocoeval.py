@@ -18,12 +18,21 @@ from mapdiff.compat.run import GEOMETRIES, Run, thresholds_of
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
 from mapdiff.integrations.batches import frame_of
-from mapdiff.integrations.warning import warn, warn_if_misread
+from mapdiff.integrations.warning import misreading_of, warn
 from mapdiff.io.annotations import Category
 
 _STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
 _BUILT_ON_USE = ("evalImgs", "ious", "eval", "_gts", "_dts")
 _ABOUT_BOXES = "COCO's boxes are x, y, width and height, in the original image's pixels."
+_REMEDIES = {
+    "--geometry box": 'iouType="bbox"',
+    "--sigmas": "params.kpt_oks_sigmas",
+    "--image-sizes": "each image a width and a height",
+}
+_NO_AREAS = (
+    "Some annotations have no area, on which pycocotools fails. That of the box or mask stands in,"
+    " and decides size ranges and OKS. [area-missing]"
+)
 
 
 class COCOeval(RealCOCOeval):  # type: ignore[misc]
@@ -46,7 +55,7 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
         >>> run.evaluate()
         >>> run.accumulate()
         >>> run.summarize()
-         Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = 0.527
+         Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = 0.528
         ...
     """
 
@@ -64,6 +73,8 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
             raise InputError(
                 "usage", f"iouType is one of {', '.join(GEOMETRIES)}, not {iouType!r}."
             )
+        if cocoGt is not None:
+            _require_coco("cocoGt", cocoGt)
         super().__init__(cocoGt, cocoDt, iouType)
 
     def evaluate(self) -> None:
@@ -117,8 +128,8 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
         Raises:
             InputError: There are no results, or only those of a loop's last batch.
         """
-        if self.cocoGt is None or self.cocoDt is None:
-            raise InputError("usage", "This COCOeval lacks its cocoGt or its cocoDt.")
+        _require_coco("cocoGt", self.cocoGt)
+        _require_coco("cocoDt", self.cocoDt)
         if self._is_joined:
             raise InputError(
                 "usage",
@@ -155,15 +166,20 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
         if self._has_own_steps():
             super()._prepare()
             return
-        if self.cocoGt is None or self.cocoDt is None:
-            raise InputError("usage", "This COCOeval lacks its cocoGt or its cocoDt.")
+        _require_coco("cocoGt", self.cocoGt)
+        _require_coco("cocoDt", self.cocoDt)
         params = _copy_of(self.params)
-        scored = read_scope(self.cocoGt, self.cocoDt, _scope_of(params), self._looks_up_ids)
+        try:
+            scored = read_scope(self.cocoGt, self.cocoDt, _scope_of(params), self._looks_up_ids)
+        except InputError as error:
+            raise InputError(error.code, _in_pycocotools_words(error.message)) from None
         self._run = Run(scored.data, params, scored.detection_ids)
         self._memo: dict[Any, Any] = {}
         self._is_joined = False
         for name in _BUILT_ON_USE:
             self.__dict__.pop(name, None)
+        if scored.lacks_areas:
+            warn(_NO_AREAS)
         self._warn_of_input(self._run)
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
@@ -229,8 +245,10 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
                 self._has_warned_of_fault = True
                 warn(fault)
         if len(run.data.objects) > self._objects_examined:
-            is_misread = warn_if_misread(run.data, _ABOUT_BOXES)
-            self._objects_examined = np.inf if is_misread else len(run.data.objects)
+            self._objects_examined = len(run.data.objects)
+            if message := misreading_of(run.data, _ABOUT_BOXES):
+                self._objects_examined = np.inf
+                warn(message)
 
     def _arrays_from_entries(self, params: Any) -> Arrays:
         """As in pycocotools, an item of `params` that was evaluated stands for its place."""
@@ -254,6 +272,19 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
 
 
 _USUAL_STEPS = [getattr(COCOeval, name) for name in _STEPS]
+
+
+def _require_coco(name: str, value: Any) -> None:
+    if not hasattr(value, "getImgIds"):
+        wanted = f"{name} takes a COCO object, from COCO(file) or its loadRes"
+        raise InputError("usage", f"{wanted}, not a value of type {type(value).__name__}.")
+
+
+def _in_pycocotools_words(message: str) -> str:
+    """A reader's message, with what to do here in place of the command line's options."""
+    for option, remedy in _REMEDIES.items():
+        message = message.replace(option, remedy)
+    return message
 
 
 def _distinct(ids: Any) -> list[Any]:

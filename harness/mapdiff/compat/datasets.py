@@ -30,7 +30,8 @@ class Scope(NamedTuple):
 
 class Scored(NamedTuple):
     data: Dataset
-    detection_ids: Ints | None = None  # by `position`; None if they count from 1
+    detection_ids: Ints | None  # by `position`; None if they count from 1
+    lacks_areas: bool  # some objects have none, on which pycocotools fails
 
 
 def read_scope(ground_truth: Any, results: Any, scope: Scope, looks_up_ids: bool) -> Scored:
@@ -58,9 +59,10 @@ def read_scope(ground_truth: Any, results: Any, scope: Scope, looks_up_ids: bool
     )
     sides = made_comparable(labels, detections, Options(sigmas=scope.sigmas))
     data = assemble(*sides, np.arange(len(scope.image_ids)))
+    lacks_areas = bool(np.isnan(labels.columns["area"]).any())
     if own is None:
-        return Scored(data)
-    return Scored(_with_areas(data, own), np.array([record["id"] for record in own]))
+        return Scored(data, None, lacks_areas)
+    return Scored(_with_areas(data, own), np.array([record["id"] for record in own]), lacks_areas)
 
 
 def whole_dataset(ground_truth: Any, results: Any, scope: Scope) -> Dataset:

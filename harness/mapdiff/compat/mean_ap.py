@@ -18,7 +18,7 @@ from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
 from mapdiff.integrations.accumulator import Accumulator
 from mapdiff.integrations.batches import ImageDicts, check_lists
-from mapdiff.integrations.warning import warn_if_misread
+from mapdiff.integrations.warning import misreading_of, warn
 from mapdiff.io.python_shapes import stated_layout
 from mapdiff.io.to_coco import to_coco
 from mapdiff.protocols import Spec, resolve
@@ -104,6 +104,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         self.iou_thresholds = iou_thresholds or torch.linspace(0.5, 0.95, 10).tolist()
         self.rec_thresholds = rec_thresholds or torch.linspace(0, 1, 101).tolist()
         self.max_detection_thresholds = sorted(map(int, max_detection_thresholds or [1, 10, 100]))
+        self._warned: set[str] = set()
         self.reset()
 
     def update(self, preds: ImageDicts, target: ImageDicts) -> None:
@@ -126,8 +127,11 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         """The original's dict of tensors: `map`, `map_50`, `mar_100`, `classes` and the rest."""
         datasets = {kind: each.to_dataset() for kind, each in self._accumulators.items()}
         first = datasets[self.iou_type[0]]
-        warn_if_misread(first, f"Both sides are read as box_format={self.box_format!r}, in pixels.")
-        settings = Settings._make(getattr(self, name) for name in Settings._fields)
+        hint = f"Both sides are read as box_format={self.box_format!r}, in pixels."
+        if message := misreading_of(first, hint):
+            self._warn_once(message)
+        attributes = (getattr(self, name) for name in Settings._fields if name != "warn")
+        settings = Settings._make([*attributes, self._warn_once])
         if self.protocol is None:
             values = values_of(datasets, settings)
         else:
@@ -163,6 +167,13 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         """Two COCO files as the arguments of `update`. The original does the work."""
         original = import_module("torchmetrics.detection").MeanAveragePrecision()
         return original.coco_to_tm(*arguments, **keywords)
+
+    def _warn_once(self, message: str) -> None:
+        """Once for each code, since `forward` computes at every step."""
+        code = message.rpartition(" ")[2]
+        if code not in self._warned:
+            self._warned.add(code)
+            warn(message)
 
     def _check_arguments(self, **lists: Any) -> None:
         for name, choices in _CHOICES.items():

@@ -1,6 +1,6 @@
 """The dict that torchmetrics' MeanAveragePrecision computes, from Datasets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,7 +16,6 @@ from mapdiff.data.arrays import Floats
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError, counted
 from mapdiff.evaluation import Evaluation
-from mapdiff.integrations.warning import warn
 from mapdiff.metrics.catalogue import find_metric
 from mapdiff.metrics.metric import Metric
 from mapdiff.protocols import Spec, resolve
@@ -25,7 +24,7 @@ _MAP, _MAR = 0, 8  # the places in the summary of the two numbers that are also 
 
 
 class Settings(NamedTuple):
-    """The metric's attributes of these names."""
+    """The metric's attributes of these names, and how it warns."""
 
     iou_thresholds: list[float]
     rec_thresholds: list[float]
@@ -35,19 +34,20 @@ class Settings(NamedTuple):
     average: str
     backend: str
     warn_on_many_detections: bool
+    warn: Callable[[str], None]
 
     @property
-    def names(self) -> dict[str, str]:
+    def names(self) -> list[tuple[str, str]]:
         """Each number's key, and mapdiff's name for it, in the order of the summary."""
         sizes = ("small", "medium", "large")
-        return {
-            "map": "AP",
-            "map_50": "AP50",
-            "map_75": "AP75",
-            **{f"map_{size}": f"AP{size[0]}" for size in sizes},
-            **{f"mar_{cap}": f"AR{cap}" for cap in self.max_detection_thresholds},
-            **{f"mar_{size}": f"AR{size[0]}" for size in sizes},
-        }
+        return [
+            ("map", "AP"),
+            ("map_50", "AP50"),
+            ("map_75", "AP75"),
+            *((f"map_{size}", f"AP{size[0]}") for size in sizes),
+            *((f"mar_{cap}", f"AR{cap}") for cap in self.max_detection_thresholds),
+            *((f"mar_{size}", f"AR{size[0]}") for size in sizes),
+        ]
 
 
 def values_of(datasets: dict[str, Dataset], settings: Settings) -> dict[str, Any]:
@@ -59,7 +59,9 @@ def values_of(datasets: dict[str, Dataset], settings: Settings) -> dict[str, Any
         pools_classes = settings.average == "micro"
         if pools_classes and settings.class_metrics and index:
             pools_classes = False
-            warn(f"With class_metrics, torchmetrics gives {kind} a macro average. [micro-lost]")
+            settings.warn(
+                f"With class_metrics, torchmetrics gives {kind} a macro average. [micro-lost]"
+            )
         own = _values_of_kind(data, kind, settings, pools_classes, is_alone=len(datasets) == 1)
         values |= _prefixed(own, kind, datasets)
     return values
@@ -73,7 +75,7 @@ def values_under(
     for kind, data in datasets.items():
         rules = resolve(protocol, data).protocol
         metrics: dict[str, Metric] = {}
-        for key, name in settings.names.items():
+        for key, name in settings.names:
             with suppress(InputError):
                 single = f"AP{rules.iou[0] * 100:g}"
                 wanted = single if name == "AP" and len(rules.iou) == 1 else name
@@ -82,7 +84,7 @@ def values_under(
         overall = replace(rules, any_class="yes") if settings.average == "micro" else rules
         measured = evaluation.measure_all(overall, metrics.values())
         own = {}
-        for key in settings.names:
+        for key, _ in settings.names:
             value = measured[key].value if key in measured else None
             own[key] = _tensor([UNDEFINED if value is None else value])
         for key in ("map", f"mar_{settings.max_detection_thresholds[-1]}"):
@@ -98,7 +100,7 @@ def _values_of_kind(
     data: Dataset, kind: str, settings: Settings, pools_classes: bool, is_alone: bool
 ) -> dict[str, Any]:
     caps = settings.max_detection_thresholds
-    keys = [*list(settings.names)[:6], *(f"mar_{cap}" for cap in caps), *list(settings.names)[-3:]]
+    keys = [key for key, _ in settings.names]
     is_empty = not len(data.images)
     if kind == "segm" and is_alone:
         is_empty = not (len(data.objects) and len(data.detections))
@@ -107,7 +109,7 @@ def _values_of_kind(
     images = np.arange(len(data.images))
     if kind == "segm" and is_alone:
         images = np.unique(data.objects.image)
-        data = _on_images_with_masks(data)
+        data = _on_images_with_masks(data, settings)
 
     params = _params_of(settings, kind)
     lines = summary.lines_of(params)
@@ -118,9 +120,9 @@ def _values_of_kind(
     stats = summary.stats_of(lines, params, arrays)
     values: dict[str, Any] = {key: _tensor([v]) for key, v in zip(keys, stats, strict=True)}
     for message in summary.faults_of(lines, params, arrays):
-        warn(message)
+        settings.warn(message)
     if settings.warn_on_many_detections:
-        _warn_of_cap(run)
+        _warn_of_cap(run, settings)
 
     if settings.extended_summary:
         kept = set(np.array(data.images.ids)[images].tolist())
@@ -166,21 +168,21 @@ def _with_one_class(data: Dataset) -> Dataset:
     return replace(data, classes=("0",), class_ids=(0,), objects=objects, detections=detections)
 
 
-def _on_images_with_masks(data: Dataset) -> Dataset:
+def _on_images_with_masks(data: Dataset, settings: Settings) -> Dataset:
     """Given masks alone, torchmetrics loses each image whose target has none."""
     kept = np.isin(data.detections.image, data.objects.image)
     if lost := int(np.count_nonzero(~kept)):
-        warn(
+        settings.warn(
             f"torchmetrics leaves out images without labelled masks, so {counted(lost, 'detection')}"
             ' did not count as false positives. protocol="coco" counts them. [images-skipped]'
         )
     return replace(data, detections=data.detections.where(kept))
 
 
-def _warn_of_cap(run: Run) -> None:
+def _warn_of_cap(run: Run, settings: Settings) -> None:
     reason = run.tables[0][0].table.detections.reason
     if dropped := int(np.count_nonzero(reason)):
-        warn(
+        settings.warn(
             f"Left out: {counted(dropped, 'detection')} beyond the best {run.cap} of an image and"
             " class. Raise max_detection_thresholds, or set warn_on_many_detections to False."
             " [over-cap]"

@@ -21,7 +21,7 @@ from mapdiff.integrations.batches import (
     in_order,
 )
 from mapdiff.integrations.parts import Part, comparison_of, match_part
-from mapdiff.integrations.warning import warn_if_misread
+from mapdiff.integrations.warning import misreading_of, warn
 from mapdiff.io.annotations import Category, Key
 from mapdiff.io.box_format import LAYOUTS
 from mapdiff.io.geometries import stated_geometry
@@ -220,7 +220,8 @@ class Accumulator:
 
     def _ask_doctor(self, data: Dataset) -> None:
         hint = f"Both sides are read as box_format={self._format.box_format!r}, in pixels."
-        warn_if_misread(data, hint)
+        if message := misreading_of(data, hint):
+            warn(message)
 
     def __copy__(self) -> "Accumulator":
         twin = object.__new__(type(self))

@@ -94,7 +94,7 @@ def compare_shards(
     objects = counted(len(frame.objects), "object")
     detections = counted(sum(sample.total for sample in samples), "detection")
     about = f"{comparison.about}, {objects}, {detections} in {counted(len(paths), 'shard')}"
-    return replace(comparison, about=about)
+    return replace(comparison, about=about, reading=frame.reading)
 
 
 def _match(

@@ -22,15 +22,16 @@ def warn(message: str) -> None:
     warnings.warn(f"mapdiff: {message}", InputWarning, stacklevel=level)
 
 
-def warn_if_misread(data: Dataset, about_boxes: str) -> bool:
-    """Warn if the doctor would stop this data, and say whether it would.
+def misreading_of(data: Dataset, about_boxes: str) -> str | None:
+    """A warning's text, ending in its code, if the doctor would stop this data.
 
-    `about_boxes` is added to the message if the boxes may be the cause.
+    `about_boxes` is added if the boxes may be the cause.
     """
-    if objection := _misread_targets(data) or objection_to(data):
-        hint = f" {about_boxes}" if objection.code.startswith(("box-", "no-fit")) else ""
-        warn(f"{objection.message}{hint} [{objection.code}]")
-    return objection is not None
+    objection = _misread_targets(data) or objection_to(data)
+    if objection is None:
+        return None
+    hint = f" {about_boxes}" if objection.code.startswith(("box-", "no-fit")) else ""
+    return f"{objection.message}{hint} [{objection.code}]"
 
 
 def _misread_targets(data: Dataset) -> InputError | None:

@@ -28,7 +28,10 @@ bench: $(VENV)/.installed-dev
 
 reports: atlas $(VENV)/.installed-dev
 	$(BIN)/python reports/make_study.py
-	cd harness/mapdiff/demo && $(abspath $(BIN))/mapdiff report gt.json dt.json --out $(CURDIR)/reports/sample
+	rm -rf reports/sample
+	$(BIN)/mapdiff report harness/mapdiff/demo/gt.json harness/mapdiff/demo/dt.json \
+		--title "The demo's street scenes" --out reports/sample
+	rm reports/sample/.written-by-mapdiff
 
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .

@@ -153,6 +153,7 @@ def test_the_files_and_keys_of_the_first_release(write, run):
     assert [name for name in expected if not Path("out", name).is_file()] == []
     page = Path("out/index.html").read_text(encoding="utf-8")
     assert "<title>dt on gt.json · mapdiff</title>" in page
+    assert "gt.json · dt.json · 60 images" in page
     assert str(Path.cwd()) not in page
 
 
@@ -223,3 +224,16 @@ def test_boxes_in_fractions_are_drawn_on_images_of_any_size(write, run):
     assert picture.getpixel((220, 150))[0] > 150 > picture.getpixel((220, 20))[0]
     assert pd.read_csv("out/error_analysis/false_positives.csv").x1.tolist() == [0.6]
     assert 'id="size"' not in Path("out/index.html").read_text(encoding="utf-8")
+
+
+def test_absolute_image_names_lose_the_senders_folders(tmp_path):
+    truth, found = demo_pair()
+    for image in truth["images"]:
+        image["file_name"] = f"/home/sender/secret project/val/{image['file_name']}"
+    found = [row for row in found if row["image_id"] > 20]  # so that a finding names some images
+    made = mapdiff.report(mapdiff.load(truth, found), "coco")
+    made.save(tmp_path)
+    assert any("street_001" in finding.message for finding in made.findings)
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert "street_001.jpg" in page
+    assert not re.search("sender|secret", page)

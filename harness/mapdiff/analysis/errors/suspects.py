@@ -160,8 +160,14 @@ def _missing_labels(scored: Scored, reliability: Floats) -> Iterator[Suspect]:
     rows = rows[np.argsort(-detections.score[rows], kind="stable")]
     boxes, image = detections.boxes[rows], detections.image[rows]
     repeats = same_place(boxes, image, boxes, image, _SAME_OBJECT_IOU)
-    for row in np.delete(rows, repeats.detection[repeats.detection > repeats.object]).tolist():
-        yield Suspect(MISSING, float(strength[row]), NONE, row, NONE, 0.0)
+    rows = np.delete(rows, repeats.detection[repeats.detection > repeats.object])
+
+    # The more of a class's reliable detections lack a label, the likelier the model is at fault.
+    label, classes = detections.label, len(scored.classes)
+    reliable = np.bincount(label[reliability >= _LEAST_STRENGTH], minlength=classes)
+    habit = (np.bincount(label[rows], minlength=classes) - 1) / np.maximum(reliable, 1)
+    for row in rows.tolist():
+        yield Suspect(MISSING, float(strength[row] * (1 - habit[label[row]])), NONE, row, NONE, 0.0)
 
 
 def _wrong_labels(scored: Scored, reliability: Floats, support: Floats) -> Iterator[Suspect]:

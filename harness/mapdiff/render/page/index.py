@@ -39,19 +39,14 @@ def index_html(report: "Report", photos: Photos, curves: Sequence[ClassCurves], 
     script = '"use strict";\n' + "\n".join(_source(f"scripts/{name}.js") for name in SCRIPTS)
     blocks = results_document(report.comparison.results, [])
     values = [model.result.metrics[report.lead.headline] for model in report.models]
-    names = " → ".join(model.name for model in report.models if model.name)
-    ground_truth, _ = report.data.reading.sources
-    labels = ground_truth.resolve().name if ground_truth else ""
-    subject = " on ".join(filter(None, [names, labels]))
-    about = [subject, str(report.data)] if title and subject else [str(report.data)]
     return (
         environment()
         .get_template("template.html")
         .render(
             report=report,
             words=report.words,
-            title=printable(title or subject or f"Detections on {report.data}".partition(",")[0]),
-            about=map(printable, about),
+            title=printable(title or _default_title(report)),
+            about=map(printable, [*_file_names(report), str(report.data)]),
             date=date.today().isoformat(),
             version=__version__,
             headline=" → ".join(
@@ -75,6 +70,20 @@ def index_html(report: "Report", photos: Photos, curves: Sequence[ClassCurves], 
             payload=htmlsafe_json_dumps(payload, separators=(",", ":"), allow_nan=False),
         )
     )
+
+
+def _default_title(report: "Report") -> str:
+    names = " → ".join(model.name for model in report.models if model.name)
+    ground_truth, _ = report.data.reading.sources
+    if ground_truth:
+        return f"{names or 'Detections'} on {ground_truth.resolve().name}"
+    return names or f"Detections on {counted(len(report.data.images), 'image')}"
+
+
+def _file_names(report: "Report") -> list[str]:
+    """The names of the files that were read, without their folders."""
+    sources = [source for model in report.models for source in model.data.reading.sources]
+    return list(dict.fromkeys(source.resolve().name for source in sources if source))
 
 
 def _source(name: str) -> str:

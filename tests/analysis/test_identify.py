@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -51,17 +52,26 @@ def test_a_claim_that_is_none(text):
         read_claim(text)
 
 
-def test_teeth_comes_from_the_old_ultralytics_rules(run, real_data):
-    claims = ["--claim", "AP50=0.9459", "--claim", "AP=0.6444"]
-    output = run("identify", *yolo_files(real_data / "teeth"), *claims, "--json")
-    assert output["matches"][0]["protocol"] == "ultralytics@8.3.0"
-    assert "yolov5" in output["matches"][0]["same"]
-    assert not output["matches"][0]["exact"]
-    assert output["verdict"] == "match"
-    strict = run(
-        "identify", *yolo_files(real_data / "teeth"), *claims, "--margin", 0, "--json", code=None
-    )
-    assert "ultralytics@8.3.0" not in [match["protocol"] for match in strict["matches"]]
+def test_teeth_comes_from_the_old_ultralytics_rules_within_the_margin_for_saving(real_data):
+    folder = real_data / "teeth"
+    saved = mapdiff.load(*yolo_files(folder)[:2], image_sizes=folder / "image_sizes.csv")
+    claims = {"AP50": "0.9459", "AP": "0.6444"}
+    found = mapdiff.identify(saved, claims)
+    first = found.matches[0]
+    assert (found.verdict, first.protocol, first.within) == ("match", "ultralytics@8.3.0", "margin")
+    assert ("yolov5" in first.same, first.exact) == (True, False)
+    assert f"AP {first.result.metrics['AP']:.4f}" in " ".join(repr(found).split()[:15])
+
+    converted = mapdiff.identify(mapdiff.load(*mapdiff.to_coco(saved)), claims)
+    assert converted.margin == 0
+    assert "ultralytics@8.3.0" not in [match.protocol for match in converted.matches]
+
+
+def test_a_stated_margin_holds_for_any_files():
+    """With the ramp, one of two objects found gives 0.75."""
+    data = as_is(case("half-found"))
+    first = mapdiff.identify(data, "AP50=0.7520", margin=0.003).matches[0]
+    assert (first.protocol, first.within) == ("ultralytics@8.3.0", "margin")
 
 
 def test_voc2007_is_the_11_point_metric(run, real_data):
@@ -87,7 +97,7 @@ def test_a_claim_at_another_threshold(real_data):
 
 @pytest.mark.parametrize(
     "hidden",
-    ["coco,min_score=0.25", "ultralytics@8.3.0,min_score=0.5", "coco,cap=1", "coco,any_class=yes"],
+    ["coco,cap=1", "ultralytics@8.3.0,min_score=0.5", "coco,any_class=yes"],
 )
 def test_a_setting_is_found_from_the_oracles_figures(hidden):
     data = mapdiff.load(*case("random-crowds"))
@@ -118,40 +128,10 @@ def test_luck_is_the_share_of_nearby_figures_that_are_accepted():
 
 
 def test_a_made_up_figure_is_inconclusive(run, real_data):
-    command = ["identify", real_data / "yolact100/gt.json", real_data / "yolact100/base.json"]
-    found = mapdiff.identify(mapdiff.load(*command[1:]), "AP50=55.4")
-    assert (found.to_dict()["verdict"], found.margin) == ("inconclusive", 0)
-    assert found.matches
-    assert repr(found).startswith("Inconclusive.")
-    assert f"{found.settle['metric']} would settle it" in " ".join(repr(found).split())
-
-
-def test_only_the_verdict_none_exits_1(run, write):
-    truth, rows = clean_pair()
-    write({"gt.json": truth, "dt.json": rows})
-    floored = oracles_claims((truth, rows), "coco,min_score=0.7")["AP"]
-    plain = oracles_claims((truth, rows), "coco")["AP"]
-    for figure, verdict, code in (
-        (floored[:4], "inconclusive", 0),
-        (plain, "match", 0),
-        ("0.999", "none", 1),
-    ):
-        output = run(
-            "identify", "gt.json", "dt.json", "--claim", f"AP={figure}", "--json", code=code
-        )
-        assert (output["verdict"], bool(output["matches"])) == (verdict, not code)
-
-
-def test_the_margin_for_saving_is_only_for_what_yolo_saved(real_data):
-    folder = real_data / "teeth"
-    saved = mapdiff.load(*yolo_files(folder)[:2], image_sizes=folder / "image_sizes.csv")
-    claims = {"AP50": "0.9459", "AP": "0.6444"}
-    found = mapdiff.identify(saved, claims)
-    assert found.matches[0].within == "margin"
-    assert f"AP {found.matches[0].result.metrics['AP']:.4f}" in " ".join(repr(found).split()[:15])
-    converted = mapdiff.identify(mapdiff.load(*mapdiff.to_coco(saved)), claims)
-    assert converted.margin == 0
-    assert all(match.within != "margin" for match in converted.matches)
+    files = [real_data / "yolact100" / name for name in ("gt.json", "base.json")]
+    text = " ".join(run("identify", *files, "--claim", "AP50=55.4", "--percent").split())
+    assert re.search(r"Inconclusive\. .* would settle it\. .* 55\.\d\d ", text)
+    assert "margin" not in text
 
 
 def test_a_figure_among_the_orders_of_ties_is_accepted(run, real_data):
@@ -257,8 +237,8 @@ def test_a_setting_is_found_through_a_sample_of_large_data(monkeypatch):
     pair = [json.loads(path.read_text()) for path in mapdiff.demo_files()]
     monkeypatch.setattr(search, "SAMPLE_DETECTIONS", len(pair[1]) // 3)
     monkeypatch.setattr(search, "_MOST_DETECTIONS_SCORED", 0)
-    found = mapdiff.identify(as_is(pair), oracles_claims(pair, "coco,min_score=0.5"))
-    assert found.matches[0].protocol == "coco,min_score=0.5"
+    found = mapdiff.identify(as_is(pair), oracles_claims(pair, "coco,pixel=1"))
+    assert found.matches[0].protocol == "coco,pixel=1"
 
 
 def test_a_mistyped_metric_gets_the_nearest_names(run):

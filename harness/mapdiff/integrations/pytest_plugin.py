@@ -8,6 +8,7 @@ import pytest
 
 
 def pytest_addoption(parser: Any) -> None:
+    """Add the options that the `assert_matches` fixture follows."""
     group = parser.getgroup("mapdiff")
     group.addoption(
         "--mapdiff-scenes", type=int, default=500, help="scenes for each assert_matches"

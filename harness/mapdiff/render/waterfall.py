@@ -10,14 +10,15 @@ from mapdiff.render.figures import GREY, Plot, as_text, colour_of, new_plot
 if TYPE_CHECKING:
     from mapdiff.analysis.explain.explain import Explanation
 
-RISE, FALL = "#444444", "#aaaaaa"  # greys, since colours stand for protocols
+_RISE, _FALL = "#444444", "#aaaaaa"  # greys, since colours stand for protocols
 
 
 def plot_waterfall(explanation: "Explanation") -> Plot:
+    """A bar for each acting cause, from one side's value down to the other's."""
     levels, causes = levels_of(explanation), explanation.acting
     figure, (axes,) = new_plot(5.4, 1.5 + 0.36 * len(causes))
     for row, (before, after) in enumerate(pairwise(levels), 1):
-        axes.barh(row, after - before, 0.6, before, color=RISE if after > before else FALL)
+        axes.barh(row, after - before, 0.6, before, color=_RISE if after > before else _FALL)
         label = cell_text(Points(after - before))
         axes.annotate(
             label, (max(before, after), row), (5, 0), textcoords="offset points", va="center"

@@ -1,1 +1,1 @@
-"""Guarding a metric against a stored baseline."""
+"""Guarding metrics against a stored baseline and fixed limits. The verb is `check.check`."""

@@ -96,7 +96,9 @@ def _widen_for_ties(acceptance: Acceptance, scorer: Scorer, trials: Sequence[Tri
     order = order[(is_open & acceptance.is_measured)[order]]
     if not len(order):
         return
-    below, above = range_of(trials[order[0]]) - acceptance.values[order[0]]
+    # A tool that rounds its scores makes ties of its own, and so cannot stand for the others.
+    typical = min(order, key=lambda index: trials[index].candidate.named.protocol.rounding == "yes")
+    below, above = range_of(trials[typical]) - acceptance.values[typical]
     if (above - below < acceptance.slack).all():
         return  # ties do not reach the printed digits
 

@@ -161,7 +161,7 @@ def identify(
         margin=float(acceptance.margin.max()),
         luck=chance_of_luck(acceptance.claimed, acceptance.low[rivals], acceptance.high[rivals]),
         settle=telling_figure(leaders, read) if matches else None,
-        findings=(*data.findings, *([] if matches else _about_limit(search))),
+        findings=(*data.findings, *([] if matches else _about_sampling(trials))),
     )
 
 
@@ -202,11 +202,12 @@ def _nearest(trials: Sequence[Trial], acceptance: Acceptance) -> list[int]:
     return nearest
 
 
-def _about_limit(search: Search) -> list[Finding]:
-    if not search.passed_over:
+def _about_sampling(trials: Sequence[Trial]) -> list[Finding]:
+    estimates = sum(trial.is_estimate for trial in trials)
+    if not estimates:
         return []
     message = (
-        f"{counted(search.passed_over, 'more setting')} came near the claims on a sample of the images,"
-        " and were not scored in full. A second claim narrows the search."
+        f"The data is large, so {counted(estimates, 'candidate')} with a setting went no further than"
+        " a sample of the images. Score one that you suspect with `mapdiff compare -p`."
     )
-    return [Finding("search-limit", message, search.passed_over)]
+    return [Finding("sampled", message, estimates)]

@@ -1,10 +1,11 @@
 """What each candidate gives for the claimed metrics.
 
-Presets are always scored on all the data. On a large data set their variants are first scored on a
-sample of the images, and then in full only if that puts them near the claims.
+Presets are always scored on all the data. On a large data set, settings are tried only if no preset
+gives the claims. Most are first scored on a sample of the images, and then in full if that puts them
+near the claims.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,12 +21,16 @@ from mapdiff.data.messages import InputError
 from mapdiff.data.subset import restricted
 from mapdiff.evaluation import Evaluation
 from mapdiff.progress import track
+from mapdiff.protocols.protocol import CONVENTIONS
+from mapdiff.protocols.stages import Stage
 
 SAMPLE_DETECTIONS = 15_000
 _MOST_DETECTIONS_SCORED = 6_000_000  # over all the variants that are scored in full
 _FEWEST_IN_FULL = 12
 # A variant's effect on all the data is taken to be within this of its effect on the sample.
-_RELATIVE_DOUBT, _LEAST_DOUBT = 0.6, 0.001
+_RELATIVE_DOUBT, _LEAST_DOUBT = 1.0, 0.003
+# What these stages' conventions do depends on the length of the curves, so a sample misleads.
+_NEVER_SAMPLED = {Stage.CLASSES, Stage.METRICS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,22 +86,26 @@ class Search:
         self.full = Scorer(evaluation)
         step = min(len(self._data.detections) // SAMPLE_DETECTIONS, len(self._data.images))
         self.sample = Scorer(evaluation, step) if step > 1 else self.full
-        self.passed_over = 0  # variants that came near on the sample, but past the limit on work
 
     def trials(self) -> list[Trial]:
         """Every candidate that has a value for each claim, the presets first."""
         every = candidates.presets_for(self._data, self._claims)
         presets = _defined([self._trial(preset) for preset in track(every, "Trying presets")])
-        variants = [
-            variant
-            for group in track(
-                self._variant_groups([p.candidate for p in presets]), "Trying settings"
-            )
-            for variant in group
-        ]
+        bases = [preset.candidate for preset in presets]
+        on_parts = track([self._on_parts(base) for base in bases], "Trying subsets")
+        variants = [variant for group in on_parts for variant in group]
+        is_found = any(
+            self._gives_claims(t.values) for t in presets + variants if not t.is_estimate
+        )
+        if self.sample is self.full or not is_found:
+            changed = track(self._changed_protocols(bases), "Trying settings")
+            variants += [variant for group in changed for variant in group]
         if self.sample is not self.full:
             variants = self._with_nearest_in_full(variants)
         return presets + _defined(variants)
+
+    def _gives_claims(self, values: Floats) -> bool:
+        return bool((np.abs(values - self._claimed) <= self._slack).all())
 
     def _trial(self, candidate: Candidate) -> Trial:
         return Trial(candidate, self.full.values(candidate))
@@ -109,13 +118,12 @@ class Search:
         effect = np.nan_to_num(self.sample.values(variant) - self.sample.values(preset))
         return Trial(variant, self.full.values(preset) + effect, is_estimate=True)
 
-    def _variant_groups(self, presets: list[Candidate]) -> list[Iterator[Trial]]:
+    def _changed_protocols(self, presets: list[Candidate]) -> list[Iterator[Trial]]:
         distinct = {self.full.values(preset).tobytes(): preset for preset in reversed(presets)}
         usual = candidates.usual_presets(self._data, presets)
         return [
-            *(self._on_parts(preset) for preset in presets),
             *(self._with_settings(preset) for preset in usual),
-            *(self._with_floors(p) for p in presets if p in distinct.values() or p in usual),
+            *(self._with_floors(p, self._estimate) for p in distinct.values() if p not in usual),
         ]
 
     def _on_parts(self, preset: Candidate) -> Iterator[Trial]:
@@ -130,20 +138,25 @@ class Search:
 
     def _with_settings(self, preset: Candidate) -> Iterator[Trial]:
         own_task = self.full.task(preset)
+        yield from self._with_floors(preset, self._trial)
         for setting in candidates.settings_of(self._data, preset):
             variant = candidates.with_setting(self._data, preset, setting, self._claims)
             if variant and self.full.task(variant) != own_task:
-                yield self._estimate(variant)
+                stages = CONVENTIONS[setting.partition("=")[0]].stages
+                is_sampled = _NEVER_SAMPLED.isdisjoint(stages)
+                yield self._estimate(variant) if is_sampled else self._trial(variant)
                 if setting == "difficult=removed":  # as a conversion to another format does
-                    yield from self._with_floors(variant)
+                    yield from self._with_floors(variant, self._trial)
 
-    def _with_floors(self, base: Candidate) -> Iterator[Trial]:
+    def _with_floors(
+        self, base: Candidate, trial_of: Callable[[Candidate], Trial]
+    ) -> Iterator[Trial]:
         """Without a tail a higher floor can only lower AP and AR, so it stops once far below."""
         protocol = base.named.protocol
         can_only_fall = np.array([metric.name.startswith(("AP", "AR")) for metric in base.metrics])
         can_only_fall &= protocol.tail == "drop" and protocol.backend != "sklearn"
         far_below = self._claimed - self._slack - NEIGHBOURHOOD
-        latest = self._estimate(base) if base.base else self._trial(base)
+        latest = self._trial(base)
         for floor in candidates.FLOORS:
             if (can_only_fall & (latest.values < far_below)).any():
                 return
@@ -152,14 +165,14 @@ class Search:
             if variant := candidates.with_setting(
                 self._data, base, f"min_score={floor}", self._claims
             ):
-                latest = self._estimate(variant)
+                latest = trial_of(variant)
                 yield latest
 
     def _with_nearest_in_full(self, variants: list[Trial]) -> list[Trial]:
         def remoteness(trial: Trial) -> float:
             """Up to 1 if the claims are within the doubt about the estimate."""
             preset = self.full.values(_preset_of(trial.candidate))
-            if (np.abs(preset - self._claimed) <= self._slack).all():
+            if self._gives_claims(preset):
                 return np.inf  # the preset itself gives the claims, so its variants add nothing
             doubt = _LEAST_DOUBT + self._slack + _RELATIVE_DOUBT * np.abs(trial.values - preset)
             return float((np.abs(trial.values - self._claimed) / doubt).max())
@@ -171,7 +184,6 @@ class Search:
             candidate = trial.candidate
             if not self.full.measurer(candidate.scope).is_known(self.full.task(candidate)):
                 if not budget:
-                    self.passed_over += 1
                     continue
                 budget -= 1
             in_full[trial] = self._trial(candidate)

@@ -35,7 +35,12 @@ def test_the_plugin_loads_nothing_in_a_run_that_does_not_use_it(write):
     write(
         {
             "test_other.py": test.format(
-                ["mapdiff", "mapdiff.integrations", "mapdiff.integrations.pytest_plugin"]
+                [
+                    "mapdiff.version",
+                    "mapdiff",
+                    "mapdiff.integrations",
+                    "mapdiff.integrations.pytest_plugin",
+                ]
             )
         }
     )

@@ -6,6 +6,7 @@ from copy import copy
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from timing import BENCH, MAPDIFF
 
@@ -84,12 +85,35 @@ def verbs(bench):
         yield name, whole[name] / whole[unit], loaded[name] / loaded[unit]
 
 
+def tenfold(gt, dt):
+    """Files with ten copies of each image. Generating as many would take gigabytes."""
+    truth, results = json.loads(gt.read_text()), json.loads(dt.read_text())
+    images, annotations, records = [], [], []
+    for turn in range(10):
+        shift = turn * len(truth["images"])
+        for image in truth["images"]:
+            images.append(image | {"id": image["id"] + shift, "file_name": f"{len(images)}.jpg"})
+        for row in truth["annotations"]:
+            annotations.append(
+                row | {"id": len(annotations) + 1, "image_id": row["image_id"] + shift}
+            )
+        moved = [
+            row | {"image_id": row["image_id"] + shift, "score": row["score"] * (1 - turn / 1000)}
+            for row in results
+        ]
+        records += b",", msgspec.json.encode(moved)[1:-1]
+    files = gt.with_stem("gt10"), dt.with_stem("dt10")
+    files[0].write_text(json.dumps(truth | {"images": images, "annotations": annotations}))
+    with files[1].open("wb") as file:
+        file.writelines([b"[", *records[1:], b"]"])
+    return files
+
+
 def scaling(bench):
     yield "Ten times the images, over the usual", "Loaded", "From files", "Peak memory"
     for shape, geometry in (("coco", "box"), ("masks", "mask"), ("poses", "keypoints")):
         figures = []
-        for scale in (1, 10):
-            files = bench.workload(shape, scale)
+        for files in (bench.workload(shape), tenfold(*bench.workload(shape))):
             words = ["compare", *files, "-p", "coco", "--geometry", geometry, "--json"]
             data = mapdiff.load(*files, geometry=geometry)
             jobs = {"loaded": lambda data=data: mapdiff.evaluate(copy(data))}

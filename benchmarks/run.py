@@ -6,6 +6,7 @@ versus.py are read from ../shared/bench, or from $MAPDIFF_BENCH.
 
 import argparse
 import compileall
+import os
 import random
 import re
 import tempfile
@@ -42,12 +43,12 @@ def cell_text(cell):
     return f"{cell:.{0 if cell >= 9.95 else 1 if cell >= 2 else 2}f}"
 
 
-def write_to_page(name, lines):
-    """Replace the table under the section's comment, if the page has one."""
+def write_to_page(name, lines, method):
+    """Replace the table and the line of method under the section's comment, if the page has one."""
     comment = f"<!-- bench: {name} -->\n"
-    table = "".join(f"{line}\n" for line in lines)
+    table = "\n".join([*lines, "", f"*{method}*", ""])
     page = PAGE.read_text(encoding="utf-8")
-    page = re.sub(rf"{comment}(\|.*\n)*", lambda _: comment + table, page)
+    page = re.sub(rf"{comment}(\|.*\n)*(\n\*.*\*\n)?", lambda _: comment + table, page)
     PAGE.write_text(page, encoding="utf-8")
 
 
@@ -75,7 +76,12 @@ def main():
                 print(line, flush=True)
                 lines.append(line)
             if arguments.write:
-                write_to_page(name, lines)
+                kind = "CPU time" if arguments.cpu and name != "rust" else "Wall time"
+                draw = (
+                    f"--runs {arguments.runs} --seed {arguments.seed} --scale {arguments.scale:g}"
+                )
+                load = f"a load average of {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores"
+                write_to_page(name, lines, f"{kind}, with `{draw}`, at {load}.")
 
 
 if __name__ == "__main__":

@@ -65,6 +65,14 @@ def test_a_cut_in_a_string_or_a_fault_is_left_to_the_plain_reader(change, write,
     )
 
 
+@on_linux
+def test_resampling_in_processes_changes_nothing(write, run):
+    write(dict(zip(("gt.json", "dt.json"), boxes_sample(), strict=True)))
+    options = ["-p", "coco", "--interval", "--resamples", "50"]
+    forked, _ = in_three_processes(*options)
+    assert forked == run("compare", "gt.json", "dt.json", "--json", *options)
+
+
 def test_the_library_never_forks_and_threads_may_share_data(monkeypatch):
     monkeypatch.setattr(in_processes, "LEAST_BYTES", 1000)
     monkeypatch.setattr("os.fork", lambda: pytest.fail("it forked"), raising=False)

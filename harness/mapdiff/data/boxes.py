@@ -1,7 +1,7 @@
-"""Axis-aligned boxes in pixels, kept as their source spelled them.
+"""Axis-aligned boxes in pixels, kept as corners or as sizes, whichever their source gave.
 
 x + (x2 - x) is not always x2 in floating point, and an IoU exactly on a threshold feels the last
-bit. So neither spelling is converted until an evaluator's arithmetic asks for it.
+bit. So neither form is converted until an evaluator's arithmetic asks for it.
 """
 
 from dataclasses import dataclass

@@ -99,14 +99,13 @@ def decode(codes: PackedCodes, image_pixels: Ints) -> Counts:
     leading = runs[first, 0]
     runs[first, 0] = 0
     np.cumsum(runs, axis=0, dtype=np.int32, out=runs)
-    carried = np.repeat(_as_one(runs)[last[:-1]], np.diff(bounds[1:]))  # from the mask before
-    written[2 * bounds[1] :] -= carried.view(np.int32)
+    runs[bounds[1] :] -= np.repeat(runs[last[:-1]], np.diff(bounds[1:]), axis=0)  # start afresh
     runs[first, 0] = leading
     runs[last[length % 2 == 1], 1] = 0
 
     if written.min() < 0:
         raise BadCode(_owner(bounds, (written < 0).argmax() // 2), "has a run of impossible length")
-    background, pixels = _sums_by_mask(runs, bounds).T
+    background, pixels = np.add.reduceat(runs, first, axis=0, dtype=np.int64).T
     if ((covered := background + pixels) != image_pixels).any():
         index = int((covered != image_pixels).argmax())
         fault = f"has runs of {covered[index]:,} pixels in all, not {image_pixels[index]:,}"
@@ -168,19 +167,6 @@ def _written_numbers(codes: PackedCodes) -> tuple[Ints, Ints]:
 def _spans(places: Ints, count: int) -> Ints:
     """How far each `count` consecutive items of the rising places stretch, both ends included."""
     return places[count - 1 :] - places[: max(len(places) - count + 1, 0)] + 1
-
-
-def _as_one(runs: Ints) -> Ints:
-    """Each run's two counts as one 64-bit number, which NumPy handles far faster than a row."""
-    return runs.ravel().view(np.int64)
-
-
-def _sums_by_mask(runs: Ints, bounds: Ints) -> Ints:
-    """The sums of both columns, in which no count is negative."""
-    if int(runs.max()) * int(np.diff(bounds).max()) >= 1 << 31:  # a sum may need more than 32 bits
-        return np.add.reduceat(runs, bounds[:-1], axis=0, dtype=np.int64)
-    sums = np.add.reduceat(_as_one(runs), bounds[:-1])
-    return sums.view(np.int32).reshape(-1, 2).astype(np.int64)
 
 
 def _owner(bounds: Ints, place: int | np.integer) -> int:

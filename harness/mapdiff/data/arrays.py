@@ -97,7 +97,7 @@ def offsets(count: Ints | Flags) -> Ints:
 
 def count_before(flags: Flags) -> Ints:
     """For each place, and for the end: how many flags are set before it."""
-    counts = np.zeros(len(flags) + 1, np.int32 if len(flags) < 1 << 31 else np.int64)
+    counts: Ints = np.zeros(len(flags) + 1, np.int32 if len(flags) < 1 << 31 else np.int64)
     counts[1:] = flags
     return np.cumsum(counts, dtype=counts.dtype, out=counts)
 

@@ -134,7 +134,7 @@ def _polygons_of(annotations: Annotations, image_size: Floats) -> NDArray[np.obj
         if any(len(polygon) % 2 for polygon in shape):
             message = f"{annotations.place(row)}: a polygon has an odd count of numbers."
             raise InputError("shape", message)
-        kept = [np.asarray(part, np.float64) for part in shape if len(part) >= 6]
+        kept: list[Floats] = [np.asarray(part, np.float64) for part in shape if len(part) >= 6]
         if annotations.box_format.units != "pixels":
             own_size = image_size[:, row : row + 1]
             points = (part.reshape(1, -1, 2) for part in kept)

@@ -18,6 +18,7 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed
 	$(BIN)/python docs/make_protocols.py
+	$(BIN)/python docs/make_python.py
 
 atlas: $(VENV)/.installed
 	$(BIN)/python reports/make_atlas.py

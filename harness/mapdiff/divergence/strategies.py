@@ -27,13 +27,21 @@ _THRESHOLDS = [50, 75, 55, 60, 65, 70, 80, 85, 90, 95, 30]  # in percent
 
 
 def scores(ties: bool = True) -> st.SearchStrategy[float]:
-    """A few round scores, which often tie, among some that tie only once rounded."""
+    """A few round scores, which often tie, among some that tie only once rounded.
+
+    Args:
+        ties: Whether to include the round scores.
+    """
     fine = st.integers(1, 9999).map(lambda number: number / 10_000)
     return st.sampled_from([0.9, 0.8, 0.7, 0.5, 0.3, 0.1, 0.9004, 1.0]) | fine if ties else fine
 
 
 def boxes(least_side: int = 0) -> st.SearchStrategy[Box]:
-    """Boxes on a coarse grid, so that they overlap, coincide and sometimes have no area."""
+    """Boxes on a coarse grid, so that they overlap, coincide and sometimes have no area.
+
+    Args:
+        least_side: The shortest side, in cells of 10 pixels.
+    """
     corner, side = st.integers(0, 3), st.integers(least_side, 5)
     return st.tuples(corner, corner, side, side).map(lambda box: _scaled(box, 10))
 

@@ -77,9 +77,10 @@ def register_backend(name: str, function: Callable[[Curve], float]) -> None:
         InputError: The name cannot be used.
 
     Example:
-        >>> register_backend("last", lambda curve: curve.precision[-1])
-        >>> round(evaluate(load(*demo_files()), "voc12,backend=last").metrics["AP50"], 1)
-        0.6
+        >>> register_backend("recall", lambda curve: curve.recall[-1])
+        >>> metrics = evaluate(load(*demo_files()), "coco,backend=recall").metrics
+        >>> round(metrics["AP"], 4), round(metrics["AR100"], 4)
+        (0.5932, 0.5932)
     """
     if name in BUILT_IN or not re.fullmatch(r"[a-z0-9_-]+", name):
         rule = "lower-case letters, digits, - and _, and must not be a built-in one's"

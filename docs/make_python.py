@@ -54,11 +54,16 @@ USERS_MEMBERS = {"Dataset": ["subset"], "Protocol": []}  # their others serve ma
 SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises|Example):\n((?:(?: .*)?\n)+)", re.M)
 
 
+def in_order(default):
+    """A set as a sorted list, since its own order changes from run to run."""
+    return sorted(default) if isinstance(default, frozenset) else default
+
+
 def call(name, function):
     """How it is called, with defaults and without types."""
     signature = inspect.signature(function)
     parameters = [
-        each.replace(annotation=each.empty)
+        each.replace(annotation=each.empty, default=in_order(each.default))
         for each in signature.parameters.values()
         if each.name != "self"
     ]

@@ -145,6 +145,15 @@ def test_a_tool_that_is_named_but_gives_no_number_is_not_left_out(recorded, run)
     assert "real pycocotools gave no number" in run(*CHECK, *words, code=2)
 
 
+def test_an_override_is_held_to_its_preset(recorded, run):
+    output = run(*CHECK, "-p", "coco,any_class=yes", "--json", code=1)
+    assert (output["changed"], output["moves"][0]["protocol"]) == (
+        ["evaluator"],
+        "coco to coco,any_class=yes",
+    )
+    assert output["explanations"][0]["causes"][0]["name"] == "classes"
+
+
 def test_a_new_meaning_of_a_name_does_not_move_a_baseline(recorded, run, monkeypatch):
     rules = BY_NAME["ultralytics"].rules
     monkeypatch.setitem(rules, "9.0.0", replace(rules["8.4.176"], tail="ramp"))

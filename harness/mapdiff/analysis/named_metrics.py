@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from mapdiff.data.messages import InputError
 from mapdiff.data.nearest import nearest_names
-from mapdiff.metrics.catalogue import find_metric, headline_of
+from mapdiff.metrics.catalogue import find_metric, headline_of, metrics_at_score
 from mapdiff.metrics.metric import Metric
 from mapdiff.metrics.names import read_name
 from mapdiff.protocols import Named
+from mapdiff.protocols.protocol import Protocol
 
 ANY_HEADLINE = "mAP"
 Figures = Mapping[str, str | float] | Iterable[str] | str
@@ -29,7 +30,9 @@ def figure_texts(figures: Figures) -> list[str]:
     """`NAME=NUMBER` for each, from one such text, a list of them, or a mapping."""
     if isinstance(figures, Mapping):
         return [f"{name}={value}" for name, value in figures.items()]
-    return [figures] if isinstance(figures, str) else [str(text) for text in figures]
+    if isinstance(figures, str) or not isinstance(figures, Iterable):
+        return [str(figures)]
+    return [str(text) for text in figures]
 
 
 def read_figure(text: str) -> Figure | None:
@@ -52,6 +55,8 @@ def metric_name(text: str, threshold: float | None = None) -> str:
         InputError: No metric is called so. The message has the nearest names.
     """
     text = str(text).strip()
+    if threshold is not None:
+        metrics_at_score(Protocol(), threshold)  # refuses what is no score
     if text.lower() == ANY_HEADLINE.lower():
         return ANY_HEADLINE
     at_score = None if threshold is None else read_name(f"{text}@{float(threshold)!r}")

@@ -131,7 +131,8 @@ def _count(moves: Sequence["Move"]) -> str:
         "class": len({move.label for move in moves} - {None}),
         "slice": len({move.slice for move in moves} - {None}),
     }
-    return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    *firsts, last = (counted(count, noun) for noun, count in counts.items() if count)
+    return f"{', '.join(firsts)} and {last}" if firsts else last
 
 
 def _reading_change(change: "ReadingChange") -> str:

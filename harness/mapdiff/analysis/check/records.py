@@ -62,6 +62,7 @@ def counterpart(
     candidates += [record for record in records if _tool_of(record.protocol) == _tool_of(row.name)]
     if len(rows) == len(records):
         candidates.append(records[place])
+    candidates += [record for record in records if record.protocol == row.name.partition(",")[0]]
     if not candidates:
         has = ", ".join(record.protocol for record in records)
         raise InputError(

@@ -80,6 +80,7 @@ def test_no_field_of_a_dataset_is_overlooked():
     """A new field must be hashed in analysis/digest.py, unless it cannot move a number."""
     hashed = {"images", "classes", "objects", "detections", "federation", "names", "size"}
     hashed |= {"id_rank", "attributes", "listed", "verified", "partial", "frequency"}
+    hashed |= {"unscored_classes"}
     without_effect = {"class_ids", "ids", "files", "findings", "geometry", "reading", "benchmark"}
     names = {field.name for kind in (Dataset, Images, Federation) for field in fields(kind)}
     assert names == hashed | without_effect

@@ -223,6 +223,7 @@ def test_kittis_recall_points_level_and_class(real_data):
     data = mapdiff.load(real_data / "kitti/labels", real_data / "kitti/results")
     found = mapdiff.identify(data, "AP=83.75")
     assert (found.verdict, found.matches[0].label) == ("match", "kitti-r11 (easy) on the class Car")
+    assert found.matches[0].selection == {"only_classes": ["Car"]}
 
 
 @pytest.mark.parametrize("geometry", ["mask", "keypoints", "rotated"])

@@ -57,6 +57,8 @@ def _label_parts(data: Dataset) -> Iterator[tuple[str, list[Any]]]:
     for name, values in data.images.attributes.items():
         yield f"{name} of images", [values[images]]
     yield "classes", [_names(data.classes, classes), _names(federation.frequency, classes)]
+    if data.unscored_classes:
+        yield "unscored classes", [data.unscored_classes]
     yield "verified classes", [federation.listed[images], *_groups(data, federation.verified)]
     yield "not exhaustive classes", _groups(data, federation.partial)
 

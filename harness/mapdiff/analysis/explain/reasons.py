@@ -107,9 +107,7 @@ def _objects_to_find(evaluation: Evaluation, sides: Mixtures) -> str:
 
 
 def _crowd_regions(evaluation: Evaluation, sides: Mixtures) -> str:
-    """An ignore region stands among the objects once for each class, and counts once here."""
-    crowds = evaluation.data.objects.where(evaluation.data.objects.crowd)
-    count = np.unique(np.vstack([crowds.image, crowds.boxes.values]), axis=1).shape[1]
+    count = evaluation.data.crowd_regions()
     return _labels_have(count, "ignore region" if evaluation.data.benchmark else "crowd region")
 
 

@@ -49,7 +49,11 @@ class Candidate:
     @property
     def settings(self) -> int:
         """How many things it assumes beyond a figure that a plain preset prints."""
-        return self.named.name.count(",") + bool(self.scope and not self.scope.is_official)
+        overrides = self.named.name.count(",")
+        ranks_classes_apart = self.named.protocol.class_list != "all"
+        if self.scope is None or (self.scope.is_official and ranks_classes_apart):
+            return overrides
+        return overrides + 1
 
     @property
     def label(self) -> str:

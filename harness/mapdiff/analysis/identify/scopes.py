@@ -67,14 +67,9 @@ def scopes_of(data: Dataset, slices: Sequence[Slice]) -> list[Scope]:
 
 
 def _benchmark_classes(data: Dataset) -> list[tuple[str, Flags]]:
-    """Each class that the benchmark ranks on its own, with the classes that it ignores beside it."""
+    """Each class that the benchmark ranks on its own."""
     if not data.benchmark:
         return []
-    listed = CLASS_LISTS[resolve(data.benchmark).protocol.class_list]
-    keys = [class_key(name) for name in data.classes]
-    stands_for = np.array([listed.neighbours.get(key, key) for key in keys])
-    return [
-        (name, stands_for == key)
-        for name, key in zip(data.classes, keys, strict=True)
-        if key in listed.names
-    ]
+    ranked = CLASS_LISTS[resolve(data.benchmark).protocol.class_list].names
+    names = np.array(data.classes)
+    return [(name, names == name) for name in data.classes if class_key(name) in ranked]

@@ -18,7 +18,7 @@ from mapdiff.analysis.identify.scopes import Scope
 from mapdiff.analysis.measurer import Measurer, Task
 from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
-from mapdiff.data.subset import restricted
+from mapdiff.data.subset import restricted, subset
 from mapdiff.evaluation import Evaluation
 from mapdiff.progress import track
 from mapdiff.protocols.protocol import CONVENTIONS
@@ -52,13 +52,15 @@ class Scorer:
     def measurer(self, scope: Scope | None) -> Measurer:
         """The one for the images and classes of this scope."""
         if scope not in self._measurers:
-            data, evaluation = self._whole.data, self._whole
-            images = np.arange(len(data.images)) % self._step == 0
+            data = self._whole.data
             if scope:
-                evaluation = Evaluation(restricted(data, images & scope.images, scope.classes))
-            elif self._step > 1:
-                evaluation = Evaluation(restricted(data, images, np.ones(len(data.classes), bool)))
-            self._measurers[scope] = Measurer(evaluation)
+                data = subset(data, scope.images, scope.classes)
+            if self._step > 1:
+                images = np.arange(len(data.images)) % self._step == 0
+                data = restricted(data, images, np.ones(len(data.classes), bool))
+            self._measurers[scope] = Measurer(
+                self._whole if data is self._whole.data else Evaluation(data)
+            )
         return self._measurers[scope]
 
     def task(self, candidate: Candidate) -> Task:

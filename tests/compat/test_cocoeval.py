@@ -213,6 +213,25 @@ def test_the_dictionaries_are_pycocotools_even_after_the_files_are_gone(write, t
             assert getattr(one, name) == getattr(other, name)
 
 
+@pytest.mark.parametrize("first", [-40, 10**9, 2**53, 10**20])
+def test_files_with_negative_or_huge_ids(first, write):
+    def moved(records, *keys):
+        return [record | {key: record[key] + first for key in keys} for record in records]
+
+    dataset, results = scene(np.random.default_rng(0))
+    dataset = {
+        "images": moved(dataset["images"], "id"),
+        "categories": moved(dataset["categories"], "id"),
+        "annotations": moved(dataset["annotations"], "image_id", "category_id"),
+    }
+    results = moved(results, "image_id", "category_id")
+    write({"gt.json": dataset, "dt.json": results})
+    truth = COCO("gt.json")
+    ours = finished(COCOeval(truth, truth.loadRes("dt.json"), "bbox"))
+    assert ours.stats[0] > 0
+    assert_same_arrays(ours, finished(real(dataset, results)))
+
+
 def edit_in_place(truth, found):
     for annotation in truth.dataset["annotations"][::3]:
         annotation["iscrowd"] = 1

@@ -1,7 +1,9 @@
 """pycocotools' COCO class, with its dictionaries built on first use."""
 
 import io
+from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from pycocotools.coco import COCO as RealCOCO
 
 from mapdiff.compat.unread import Unread, UnreadLabels, UnreadResults
 from mapdiff.data.messages import InputError, examples
+from mapdiff.parallel import available_workers, run_all
 
 _DICTIONARIES = ("dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs")
 
@@ -66,7 +69,11 @@ class COCO(RealCOCO):  # type: ignore[misc]
         if not isinstance(resFile, str | PathLike | list):
             wanted = "loadRes takes a path, a list of dicts or an N x 7 array"
             raise InputError("usage", f"{wanted}, not a value of type {type(resFile).__name__}.")
-        unread = UnreadResults(resFile if isinstance(resFile, list) else Path(resFile), self)
+        source, labels = resFile if isinstance(resFile, list) else Path(resFile), unread_of(self)
+        tasks: list[Callable[[], Any]] = [partial(UnreadResults, source, self)]
+        if labels and isinstance(source, Path):  # decoded while the file comes off the disk
+            tasks.append(partial(labels.columns, "box"))
+        unread = run_all(tasks, available_workers())[0]
         results = COCO()
         _make_unread(results, unread)
         columns = unread.columns(unread.held[0]) if unread.held else None
@@ -74,7 +81,7 @@ class COCO(RealCOCO):  # type: ignore[misc]
             _build_dictionaries(results)
         else:
             _refuse_foreign([image.id for image in columns.images], self)
-            if isinstance(labels := unread_of(self), UnreadLabels):
+            if labels:
                 labels.columns(columns.geometry)
         return results
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mapdiff.compat.plain_results import read_plain_results
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
 from mapdiff.io.annotations import Annotations
@@ -107,6 +108,9 @@ class UnreadResults(Unread):
             return None
         if isinstance(self._content, bytes):
             decode: Callable[[Any], Iterable[Any]] = partial(_in_chunks, self._content)
+            # Ultralytics' file names say who saved the file, which the shortcut would lose.
+            if geometry == "box" and b'"file_name"' not in self._content[:_OPENING_BYTES]:
+                return read_plain_results(decode, str(self._path))
             side = coco_shapes.results_from(decode, str(self._path), geometry, self.held)
         else:
             side = read_coco_results(self._content, str(self._path), geometry)

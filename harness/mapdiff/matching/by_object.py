@@ -123,9 +123,9 @@ def _steps(
 
     # Any other detection is ignored for the object that it takes on arrival, or for its crowd.
     on_arrival = pairs[np.flatnonzero(first_won == rank[contender])]
-    excuses = Pairs.joined([on_arrival, on_crowds[np.argsort(-on_crowds.overlap, kind="stable")]])
-    excuses = excuses[np.unique(excuses.detection, return_index=True)[1]]
-    return tp, excuses[np.flatnonzero(~np.isin(excuses.detection, counting))]
+    ignored = Pairs.joined([on_arrival, on_crowds[np.argsort(-on_crowds.overlap, kind="stable")]])
+    ignored = ignored[np.unique(ignored.detection, return_index=True)[1]]
+    return tp, ignored[np.flatnonzero(~np.isin(ignored.detection, counting))]
 
 
 def _cuts_won(obj: Ints, contender: Ints, rank: Ints, group: Ints) -> tuple[Ints, Ints]:

@@ -111,6 +111,13 @@ def test_detections_of_other_images_stop_without_a_repair(world, geometry):
     assert ap(truth, detections, ["--as-is"]) < 0.05
 
 
+def test_a_small_set_on_which_nothing_lands():
+    world = World(images=(15, 15), layout="one-an-image", scale=(0.05, 0.05), sizes=[(640, 480)])
+    scene = simulate(0, world, Model(found=1, stray=0, scores="confident"))
+    elsewhere = scene.with_detections(image=(scene.detections.image + 7) % 15)
+    assert refusal(*as_coco(elsewhere)).code == "no-fit"
+
+
 def test_classes_that_are_guessed_stop_with_as_is_as_the_choice():
     error = refusal(*as_coco(simulate(0, replace(PLAIN, classes=(8, 8)), Model(confused=1))))
     assert (error.code, error.repair, error.choices) == ("no-fit", [], [["--as-is"]])

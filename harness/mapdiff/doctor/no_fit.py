@@ -19,6 +19,7 @@ from mapdiff.io.evidence import MEETS, MOST_PER_IMAGE, TIGHT, Sample, confident_
 _PAIRS = 60_000
 _PLENTY = 0.35  # so many on objects are a fit, or else a scene that is always the same
 _NEXT_TO_NOTHING = 0.03
+_FEWEST_MISSES = 12  # so many confident detections, without one on an object, are no bad luck
 _WEAK_SKILL = 0.2  # chance is the verdict only if the counts rule out a model this good
 _WEAK_CLASS_SKILL = 0.25
 _PLAIN_AGREEMENT = 0.62
@@ -88,6 +89,7 @@ def _lands_on_nothing(confident: Dataset) -> str | None:
     what = f"the confident ones are on {count:,} of {counted(possible, 'object')} examined"
 
     is_rare = count < _NEXT_TO_NOTHING * possible and is_unlikely(count, possible, 0.08)
+    is_rare |= not count and possible >= _FEWEST_MISSES
     if is_rare and objects_found(sample, 0.3) < 0.25 * possible:
         return what
     if beats_chance(sample, classes_are_joined=True):

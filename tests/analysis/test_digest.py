@@ -82,5 +82,6 @@ def test_no_field_of_a_dataset_is_overlooked():
     hashed |= {"id_rank", "attributes", "listed", "verified", "partial", "frequency"}
     hashed |= {"unscored_classes"}
     without_effect = {"class_ids", "ids", "files", "findings", "geometry", "reading", "benchmark"}
+    without_effect |= {"removed_objects"}
     names = {field.name for kind in (Dataset, Images, Federation) for field in fields(kind)}
     assert names == hashed | without_effect

@@ -91,6 +91,19 @@ def test_each_kind_is_named_once_on_the_right_row(one_of_each):
     }
 
 
+def test_a_label_of_a_class_that_is_left_out_is_not_missing(one_of_each):
+    """Image 15's detection is on a label of the other class. Image 13's is on none."""
+    names, first_class = one_of_each.images.names, one_of_each.classes[0]
+    subsets = [
+        one_of_each.subset(classes=[first_class]),
+        one_of_each.subset(classes=[first_class], images=names[2:]),
+        one_of_each.subset(classes=[first_class]).subset(images=names[2:]),
+    ]
+    for data in subsets:
+        rows = mapdiff.suspect_labels(data).to_pandas()
+        assert rows[rows.suspect == "missing label"].image.tolist() == [names[12]]
+
+
 def test_the_scale_of_the_scores_does_not_matter(one_of_each):
     detections = one_of_each.detections
     logits = replace(one_of_each, detections=replace(detections, score=detections.score * 9 - 20))

@@ -120,6 +120,8 @@ class Dataset:
     benchmark: str = ""  # the preset of the benchmark that the files belong to, such as "kitti"
     # Left out of a subset, but kept because KITTI's rules read them when they score the others.
     unscored_classes: tuple[str, ...] = ()
+    # The labels of the classes that subsets removed. Nothing scores them, and `label` means nothing.
+    removed_objects: tuple[Objects, ...] = ()
 
     @property
     def scored_classes(self) -> Flags:

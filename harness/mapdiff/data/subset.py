@@ -95,6 +95,8 @@ def _without_rest(data: Dataset, keep_images: Flags, keep_classes: Flags) -> Dat
         renumbered: Ints = new_image[image[keep]] * keep_classes.sum() + new_label[label[keep]]
         return renumbered
 
+    removed = (*data.removed_objects, data.objects.where(~keep_classes[data.objects.label]))
+    removed = tuple(rows.where(keep_images[rows.image]) for rows in removed)
     federation = replace(
         data.federation,
         listed=data.federation.listed[keep_images],
@@ -111,6 +113,9 @@ def _without_rest(data: Dataset, keep_images: Flags, keep_classes: Flags) -> Dat
         detections=kept_rows(data.detections),
         federation=federation,
         unscored_classes=(),
+        removed_objects=tuple(
+            replace(rows, image=new_image[rows.image]) for rows in removed if len(rows)
+        ),
     )
 
 

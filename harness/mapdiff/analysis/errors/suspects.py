@@ -156,6 +156,11 @@ def _missing_labels(scored: Scored, reliability: Floats) -> Iterator[Suspect]:
     strength = reliability * (1 - doubt)
     rows = np.flatnonzero((scored.outcomes.status == Status.FP) & (strength >= _LEAST_STRENGTH))
 
+    for removed in scored.data.removed_objects:  # a label of a class that is left out is a label
+        labels, found = removed.where(~removed.crowd), detections[rows]
+        fitting = same_place(found.boxes, found.image, labels.boxes, labels.image, _SAME_OBJECT_IOU)
+        rows = np.delete(rows, fitting.detection)
+
     # Of several detections on one unlabelled object, only the most confident is listed.
     rows = rows[np.argsort(-detections.score[rows], kind="stable")]
     boxes, image = detections.boxes[rows], detections.image[rows]

@@ -100,6 +100,49 @@ def test_a_class_with_few_objects_is_not_called_the_weakest_without_saying_so():
     assert "The weakest of 2 classes is fox, at 0.000 on 1 object;" in diagnosis[2]
 
 
+def three_of_four(scale=1):
+    """Four objects. By falling score: a false positive, three true ones, and another false one."""
+    boxes = [[30 * place, 0, 20, 20] for place in range(6)]
+    found = [
+        (1, box, scale * tenths / 10)
+        for box, tenths in zip(boxes[:5], (9, 8, 7, 6, 1), strict=True)
+    ]
+    return one_image([(1, box) for box in (*boxes[1:4], boxes[5])], found)
+
+
+@pytest.mark.parametrize(
+    ("goal", "answer"),
+    [
+        ({"precision": 0.7}, "Keeping scores from 0.6 gives precision 0.75 and recall 0.75."),
+        ({"precision": 0.8}, "No threshold gives a precision of 0.8."),
+        ({"recall": 0.8}, "No threshold gives a recall of 0.8."),
+        ({"costs": (4, 1)}, "No threshold costs less than keeping no detections."),
+    ],
+)
+def test_the_diagnosis_answers_a_goal_first(goal, answer):
+    assert mapdiff.report(three_of_four(), "coco", **goal).diagnosis[0] == answer
+
+
+def test_scores_on_another_scale_are_not_passed_off_as_a_gain():
+    def diagnosis(scale, **options):
+        models = {"old": three_of_four(), "new": three_of_four(scale)}
+        return " ".join(mapdiff.report(models, "coco", **options).diagnosis)
+
+    own = "At its own, 0.6, old has 1 false positive and misses 1; new has 1 and misses 1."
+    assert own in diagnosis(100)
+    assert "its own" not in diagnosis(1)
+    assert "its own" not in diagnosis(100, threshold=50)
+
+
+def test_a_perfect_model_has_no_score_floor_and_no_weakest_class():
+    truth, _ = demo_pair()
+    found = [label | {"score": 1.0} for label in truth["annotations"] if not label.get("iscrowd")]
+    diagnosis = " ".join(mapdiff.report(mapdiff.load(truth, found), "coco").diagnosis)
+    assert "AP is 1.000" in diagnosis
+    assert "floor" not in diagnosis
+    assert "weakest" not in diagnosis
+
+
 def test_every_printed_threshold_gives_its_figures(real_data, tmp_path):
     """The score that finds yolact100's oven is a little under 0.1052."""
     data = mapdiff.load(real_data / "yolact100/gt.json", real_data / "yolact100/base.json")

@@ -11,8 +11,8 @@ from mapdiff.cli.options import (
     format_options,
     load_for,
     resolved,
+    score_option,
     slice_options,
-    threshold_option,
 )
 from mapdiff.render.document import Document, Text
 
@@ -27,7 +27,7 @@ from mapdiff.render.document import Document, Text
     help="The rules to match by.  [default: coco, or a benchmark's own]",
 )
 @click.option("--out", metavar="FILE", help="Write the rows to a .csv or .parquet file.")
-@threshold_option
+@score_option(help="Drop the detections under this score. The objects that they found are missed.")
 @slice_options
 @format_options()
 @input_options

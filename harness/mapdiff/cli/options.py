@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -133,11 +134,9 @@ def _score(text: str) -> float:
     raise ValueError(f"{text} is not a number.")
 
 
-threshold_option = click.option(
-    "--threshold",
-    type=_score,
-    metavar="SCORE",
-    help="Add precision, recall and F1 for the detections with this score or more.",
+score_option = partial(click.option, "--threshold", type=_score, metavar="SCORE")
+threshold_option = score_option(
+    help="Add precision, recall and F1 for the detections with this score or more."
 )
 
 percent_option = click.option(

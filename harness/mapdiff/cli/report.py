@@ -13,8 +13,8 @@ from mapdiff.cli.options import (
     load_for,
     protocol_options,
     resolved,
+    score_option,
     slice_options,
-    threshold_option,
 )
 from mapdiff.render.document import Items
 
@@ -45,7 +45,7 @@ _REPORT_KEYWORDS = ("precision", "recall", "costs", "threshold", "by", "image_at
     metavar="ALARM MISS",
     help="Or the least cost, given that of a false positive and of a false negative.",
 )
-@threshold_option
+@score_option(help="Open the page at this score, and add precision, recall and F1 at it.")
 @slice_options
 @format_options()
 @input_options

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mapdiff.analysis.errors.kinds import TIDE_KINDS, Kind
+from mapdiff.analysis.errors.thresholds import Goal
 from mapdiff.data.messages import counted, in_points
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 _MOST_SENTENCES = 4
 _ENOUGH_OBJECTS = 10  # for a class's metric to mean something
+_OTHER_SCALE = 0.2  # a threshold that keeps this share more or fewer detections is another one
 _SUBJECTS = {
     Kind.WRONG_CLASS: "Wrong classes",
     Kind.LOOSE_BOX: "Loose {shapes}",
@@ -27,9 +29,11 @@ def diagnose(report: "Report") -> list[str]:
     change = _change(report)
     if report.errors.value is None or not len(report.data.detections):
         return [*change, "There is nothing to diagnose without both objects and detections."]
-    findings = (_costliest, _score_floor, _fit, _sizes, _weakest_class, _threshold)
+    findings = [_costliest, _score_floor, _fit, _sizes, _weakest_class]
+    was_asked_for = report.operating.goal != Goal()
+    findings.insert(0 if was_asked_for else len(findings), _threshold)
     sentences = [sentence for finding in findings if (sentence := finding(report))]
-    return [*change, *sentences][: _MOST_SENTENCES + bool(change)]
+    return [*change, *sentences[: _MOST_SENTENCES - bool(change)]]
 
 
 def _change(report: "Report") -> list[str]:
@@ -49,7 +53,25 @@ def _change(report: "Report") -> list[str]:
     objects = f"it gains {counted(len(change.gained), 'object')} and loses {len(change.lost):,}"
     old_fp, new_fp = (model.scored.fp_from(report.threshold) for model in report.models)
     price = f"with {counted(new_fp, 'false positive')} against {old_fp:,}"
-    return [f"{verdict}: {figures}.", f"At scores from {report.threshold}, {objects}, {price}."]
+    at_threshold = f"At scores from {report.threshold}, {objects}, {price}."
+    return [f"{verdict}: {figures}.", at_threshold, *_other_scale(report)]
+
+
+def _other_scale(report: "Report") -> list[str]:
+    """Where the threshold was chosen for the second model, and does not suit the first."""
+    before, after = report.models
+    old, new = before.operating.overall, after.operating.overall
+    if not old or not new or old.threshold is None or new.threshold is None:
+        return []
+    scores = before.scored.pooled.score
+    kept, kept_by_own = (np.count_nonzero(scores >= at) for at in (report.threshold, old.threshold))
+    if report.threshold != new.threshold.printed or abs(kept / kept_by_own - 1) < _OTHER_SCALE:
+        return []
+    return [
+        f"That threshold was chosen for {after.name}. At its own, {old.threshold}, {before.name}"
+        f" has {counted(old.false_alarms, 'false positive')} and misses {old.misses:,};"
+        f" {after.name} has {new.false_alarms:,} and misses {new.misses:,}."
+    ]
 
 
 def _costliest(report: "Report") -> str | None:
@@ -66,7 +88,10 @@ def _score_floor(report: "Report") -> str | None:
     pooled = report.operating.pooled
     if "score-floor" not in [finding.code for finding in report.comparison.findings]:
         return None
-    recall, floor = pooled.hit.sum() / max(pooled.objects, 1), report.data.detections.score.min()
+    recall, scores = pooled.hit.sum() / max(pooled.objects, 1), report.data.detections.score
+    floor = scores.min()
+    if recall == 1 or floor == scores.max():
+        return None
     return (
         f"Recall stops at {recall:.0%}, cut short by a score floor of {floor:.2g}:"
         " save lower scores too."
@@ -90,7 +115,10 @@ def _sizes(report: "Report") -> str | None:
     (weak, low), *_, (strong, high) = sorted(report.by_size.items(), key=lambda item: item[1])
     if high - low < 0.1:
         return None
-    return f"{weak.capitalize()} objects lag, at {low:.3f} against {high:.3f} for {strong} ones."
+    figure, thresholds = f"{low:.3f}", report.lead.conventions.iou
+    if len(thresholds) == 1:  # so it is not the APs, APm or APl of the tables
+        figure = f"an AP{100 * thresholds[0]:g} of {figure}"
+    return f"{weak.capitalize()} objects lag, at {figure} against {high:.3f} for {strong} ones."
 
 
 def _weakest_class(report: "Report") -> str | None:
@@ -102,9 +130,9 @@ def _weakest_class(report: "Report") -> str | None:
     if 1 < len(with_enough) < len(labels):
         labels = with_enough
         among = f"the {len(labels):,} classes with {_ENOUGH_OBJECTS} objects or more"
-    if len(labels) < 2:
-        return None
     own = values[labels]
+    if len(set(own)) < 2:
+        return None
     weakest = labels[own.argmin() if report.metric.higher_is_better else own.argmax()]
     figures = f"at {values[weakest]:.3f} on {counted(int(objects[weakest]), 'object')}"
     return (
@@ -114,8 +142,14 @@ def _weakest_class(report: "Report") -> str | None:
 
 
 def _threshold(report: "Report") -> str | None:
-    point = report.operating.overall
-    if point is None or point.precision is None:
+    goal, point = report.operating.goal, report.operating.overall
+    if point is None and goal.precision is not None:
+        return f"No threshold gives a precision of {goal.precision:g}."
+    if point is None and goal.recall is not None:
+        return f"No threshold gives a recall of {goal.recall:g}."
+    if point is None:
         return None
+    if point.precision is None:
+        return "No threshold costs less than keeping no detections."
     figures = f"precision {point.precision:.2f} and recall {point.recall:.2f}"
     return f"Keeping scores from {point.threshold} gives {figures}."

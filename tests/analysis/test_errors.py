@@ -219,3 +219,8 @@ def test_the_words_of_each_row():
     by_detection, by_annotation = error_columns(as_is(scene(objects, detections).to_coco()))
     assert by_detection.tolist() == ["", "duplicate", "wrong class", "loose box", ""]
     assert by_annotation.tolist() == ["", "misclassified", "mislocated", "missed", ""]
+
+
+def test_an_iou_in_percent_is_refused():
+    with pytest.raises(mapdiff.InputError, match="fraction"):
+        mapdiff.confusion(mapdiff.load(*mapdiff.demo_files()), iou=50)

@@ -10,6 +10,7 @@ from mapdiff.analysis.errors.scored import BACKGROUND_IOU, NONE, Partners, Score
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.arrays import Flags, Ints
 from mapdiff.data.dataset import Dataset
+from mapdiff.data.messages import InputError
 from mapdiff.protocols import Spec
 
 if TYPE_CHECKING:
@@ -90,6 +91,8 @@ def confusion(
         >>> confusion(load(*demo_files())).matrix.shape
         (7, 7)
     """
+    if not 0 <= iou < 1:
+        raise InputError("usage", f"An IoU is a fraction under 1, such as 0.5, and not {iou}.")
     return confusion_of(scored_under(data, protocol), min_score, iou)
 
 

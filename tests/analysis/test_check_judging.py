@@ -122,6 +122,15 @@ def test_precision_and_recall_at_the_best_f1_may_fall(against):
     assert (precision.allowed, outcome.passed) == (None, True)
 
 
+def test_a_value_that_is_no_longer_defined_fails(against):
+    """No score reaches 0.5 any more, so precision goes from 1 / 1 to 0 / 0."""
+    before, after = (scene([("cat", 0, score)], (("cat", 4),)) for score in (0.9, 0.1))
+    outcome = against(before, after, "voc12", {"threshold": 0.5}, tolerance=0.5)
+    # Recall falls by 1/4 and F1 by 2/5, which the tolerance allows.
+    failed = [(move.metric, move.before, move.after) for move in failing(outcome) if not move.label]
+    assert failed == [("P@0.5", 1, None)]
+
+
 def test_a_second_mean_may_fall_by_chance_only_if_the_headline_rose():
     data = scene([], (("cat", 50),))
     before = Record("coco", "", {"AP": 0.5, "AP75": 0.5}, {})

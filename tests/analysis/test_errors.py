@@ -184,6 +184,19 @@ def test_a_threshold_cannot_part_equal_scores_and_calibration_bins_them():
     assert calibration.error == pytest.approx((0.15 + 2 * 0.45) / 3)
 
 
+@pytest.mark.parametrize("goal", [{"precision": 3 / 4}, {"recall": 3 / 6}])
+def test_a_goal_that_is_met_exactly_is_met(goal):
+    """The best four detections find three of the six objects."""
+    point = mapdiff.operating_points(as_is(ranking("++-+--").to_coco()), **goal).overall
+    assert (point.precision, point.recall) == (3 / 4, 3 / 6)
+
+
+def test_too_much_and_too_little_confidence_do_not_cancel():
+    """A false positive at 0.75 and a true positive at 0.25 are each off by 0.75."""
+    data = as_is(scene([SQUARE], [Detection(FAR, 0.75), Detection(SQUARE, 0.25)]).to_coco())
+    assert mapdiff.calibration(data).error == pytest.approx(0.75)
+
+
 def test_a_class_with_a_threshold_of_its_own(run, write):
     write(dict(zip(["gt.json", "dt.json"], case("random-1"), strict=True)))
 

@@ -52,6 +52,11 @@ def test_a_claim_that_is_none(text):
         read_claim(text)
 
 
+def test_two_claims_for_one_metric_are_refused():
+    with pytest.raises(mapdiff.InputError, match="one claim for each metric"):
+        mapdiff.identify(as_is(case("half-found")), ["AP50=0.505", "mAP@0.5=0.75"])
+
+
 def test_teeth_comes_from_the_old_ultralytics_rules_within_the_margin_for_saving(real_data):
     folder = real_data / "teeth"
     saved = mapdiff.load(*yolo_files(folder)[:2], image_sizes=folder / "image_sizes.csv")
@@ -72,6 +77,18 @@ def test_a_stated_margin_holds_for_any_files():
     data = as_is(case("half-found"))
     first = mapdiff.identify(data, "AP50=0.7520", margin=0.003).matches[0]
     assert (first.protocol, first.within) == ("ultralytics@8.3.0", "margin")
+
+
+@pytest.mark.parametrize("margin", [None, 0.003])
+def test_a_tool_that_scores_the_saved_file_gets_no_margin(write, margin):
+    """One of two objects is found, which is 6/11 = 0.54545 under voc07: near 0.5460, but not it."""
+    write({"labels/a.txt": "0 0.2 0.2 0.2 0.2\n0 0.7 0.7 0.2 0.2\n"})
+    write({"found/a.txt": "0 0.2 0.2 0.2 0.2 0.9\n"})
+    data = mapdiff.load("labels", "found", image_sizes="100x100")
+    assert data.reading.saved_by_yolo
+    assert mapdiff.identify(data, "AP50=0.5455", margin).matches[0].protocol == "voc07"
+    near = mapdiff.identify(data, "AP50=0.5460", margin).matches
+    assert "voc07" not in [name for match in near for name in (match.protocol, *match.same)]
 
 
 def test_voc2007_is_the_11_point_metric(run, real_data):

@@ -76,6 +76,12 @@ def test_names_stay_text():
     assert board.to_csv().splitlines()[2].startswith("'=1+1,0.5,")
 
 
+@pytest.mark.parametrize("name", ["+1+1", "-1+1", "@SUM(1)", " =1+1"])
+def test_no_name_starts_a_formula_in_a_spreadsheet(name):
+    board = mapdiff.rank({name: model(range(5)), "other": model([0])}, "voc12", resamples=0)
+    assert board.to_csv().splitlines()[1].startswith(f"'{name},0.5,")
+
+
 def test_csv_has_a_column_for_each_slice_and_standard_deviation(run, files):
     arguments = ["rank", "gt.json", "3.json", "ours=6.json,8.json", "-p", "voc12", "--by", "light"]
     header, first, second = list(csv.reader(io.StringIO(run(*arguments, "--csv", "--percent"))))[:3]

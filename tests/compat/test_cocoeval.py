@@ -198,6 +198,19 @@ assert "torch" not in sys.modules
     subprocess.run([sys.executable, "-W", "error", "-c", script], check=True, capture_output=True)
 
 
+def test_the_first_question_to_a_file_may_have_a_filter(write):
+    write({"gt.json": DEMO[0]})
+    category, image = DEMO[0]["categories"][-1], DEMO[0]["images"][0]
+    for method, only in [
+        ("getImgIds", {"catIds": [category["id"]]}),
+        ("getImgIds", {"imgIds": [image["id"]]}),
+        ("getCatIds", {"catNms": [category["name"]]}),
+        ("getCatIds", {"catIds": [category["id"]]}),
+    ]:
+        ours, theirs = (getattr(kind("gt.json"), method) for kind in (COCO, RealCOCO))
+        assert ours(**only) == theirs(**only) != theirs()
+
+
 def test_the_dictionaries_are_pycocotools_even_after_the_files_are_gone(write, tmp_path):
     write({"gt.json": DEMO[0], "dt.json": DEMO[1]})
     ours, theirs = COCO("gt.json"), RealCOCO("gt.json")

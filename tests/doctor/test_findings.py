@@ -65,6 +65,13 @@ def test_copies_are_counted(geometry):
         assert copies.delta == pytest.approx(cost, abs=1e-9)
 
 
+def test_one_box_under_two_classes_is_no_copy():
+    truth, (face,) = in_a_row([0], [(0, 0.9)])
+    truth["categories"].append({"id": 2, "name": "head"})
+    assert finding("duplicate-detections", (truth, [face, face | {"category_id": 2}])) is None
+    assert finding("duplicate-detections", (truth, [face, face])).count == 1
+
+
 def test_different_masks_with_one_score_are_no_copies():
     scene = SCENE.with_detections(score=np.ones(len(SCENE.detections)))
     assert finding("duplicate-detections", as_coco(scene, "mask")) is None
@@ -112,6 +119,14 @@ def test_poses_without_areas():
     for annotation in truth["annotations"]:
         del annotation["area"]
     assert finding("area-field", (truth, detections)).delta < 0
+
+
+@pytest.mark.parametrize(("floor", "is_named"), [(0.05, False), (0.1, True), (0.25, True)])
+def test_a_score_floor_above_those_of_papers_is_named(floor, is_named):
+    """Detectron2 evaluates from 0.05 up. Ultralytics predicts from 0.25 up."""
+    places = range(0, 1800, 60)
+    pair = in_a_row(places, [(x, floor + x / 4000) for x in places])
+    assert (finding("score-floor", pair) is not None) == is_named
 
 
 def test_a_class_without_detections():

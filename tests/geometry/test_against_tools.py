@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 import mapdiff
 from mapdiff.matching.overlaps import overlaps
+from mapdiff.protocols import resolve
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.references.tools import pycocotools
 from tests.geometry.samples import sample
-from tests.support import assert_close
+from tests.support import assert_close, codes
 
 
 def all_pairs(data, protocol, least):
@@ -35,6 +36,18 @@ def test_pycocotools_on_the_same_records(geometry, seed, with_boxes, own_sigmas)
     ours = mapdiff.evaluate(data).metrics
     assert list(ours) == list(theirs)
     assert_close(ours, theirs, 1e-12)
+
+
+def test_sigmas_written_into_the_protocol_beat_those_given_with_the_data():
+    truth, found = sample("keypoints", 1)
+    data = mapdiff.load(truth, found, geometry="keypoints", sigmas=[0.01] * 17, as_is=True)
+    truth["info"] = {"geometry": "keypoints", "sigmas": [0.2] * 17}
+    theirs = pycocotools.evaluate(*copy.deepcopy((truth, found))).metrics
+    result = mapdiff.evaluate(data, "coco,sigmas=" + "+".join(["0.2"] * 17))
+    assert_close(result.metrics, theirs, 1e-12)
+    assert "sigmas" in codes(result)
+    assert mapdiff.evaluate(data, "coco").metrics["AP"] < theirs["AP"]
+    assert resolve("crowdpose", data).protocol.sigmas == (0.01,) * 17  # a preset's own give way
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,17 @@ def test_batches_give_the_real_tools_values_and_reset_forgets_them():
     assert metric.compute()["coco"].metrics["AP"] is None
 
 
+@pytest.mark.parametrize("keep_boxes", [False, True])
+def test_reset_forgets_a_batch_that_was_never_computed(keep_boxes):
+    """A warm-up batch misses its cat, and the epoch finds its own: AP is 1, not a half."""
+    cat = {"boxes": np.array([[0.0, 0, 50, 50]]), "labels": [0]}
+    metric = mapdiff.Accumulator(["cat"], "voc12", keep_boxes=keep_boxes)
+    metric.update([{"boxes": np.zeros((0, 4)), "labels": [], "scores": []}], [cat])
+    metric.reset()
+    metric.update([{**cat, "scores": [0.9]}], [cat])
+    assert metric.compute()[0].metrics == {"AP50": 1}
+
+
 def test_it_keeps_no_boxes_and_counts_a_repeated_image_once():
     box = {"boxes": np.array([[1234.5, 0, 2000, 10]]), "labels": [0]}
     metric = mapdiff.Accumulator(["cat"], "coco")

@@ -132,6 +132,15 @@ def test_a_list_of_images_is_a_split_of_any_labels(write, labels, line):
     assert refusal(path, "dt.csv", split="missing.txt", image_sizes=SIZE).code == "not-found"
 
 
+def test_a_split_leaves_out_detections_on_images_that_the_labels_lack(write):
+    stray = f"\nstray,{scenes.CLASSES[0]},0,0,50,50,0.99"
+    write({"gt.csv": table(OBJECTS), "dt.csv": table(PERFECT) + stray})
+    write({"part.txt": "\n".join(STEMS)})
+    data = mapdiff.load("gt.csv", "dt.csv", split="part.txt", image_sizes=SIZE)
+    assert len(data.detections) == len(PERFECT)
+    assert mapdiff.evaluate(data).metrics["AP"] == 1
+
+
 def test_only_some_classes_and_images(write):
     write({"images.txt": "im00.jpg\n3\n", "classes.txt": "nut\n"})
     sides = renamed(), scenes.results(PERFECT)

@@ -30,6 +30,16 @@ def devkit(write):
     )
 
 
+@pytest.mark.parametrize(
+    ("flag", "ap"), [("1", 1), ("true", 1), ("True", 1), ("0", 0.5), ("False", 0.5), ("", 0.5)]
+)
+def test_the_spellings_of_difficult(write, flag, ap):
+    """One of two cats is found. The other counts unless it is difficult."""
+    write({"gt/001.xml": xml(("cat", 10, 0), ("cat", 50, flag))})
+    write({"out/comp4_det_test_cat.txt": "001 0.9 10 10 30 30\n"})
+    assert mapdiff.evaluate(mapdiff.load("gt", "out"), "voc12").metrics == {"AP50": ap}
+
+
 @pytest.mark.parametrize("labels", ["VOC", "VOC/Annotations"])
 def test_the_split_is_the_smallest_that_has_the_detections(devkit, labels):
     data = mapdiff.load(labels, "out")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 
@@ -106,6 +108,14 @@ def test_the_default_rows_and_their_metrics():
     assert comparison["coco"].metrics["APs"] is None  # the one object is of medium size
     assert list(comparison["ultralytics"].metrics) == ["AP", "AP50", "AP75", "P", "R"]
     assert mapdiff.evaluate(as_is(case("perfect")), "voc12,iou=0.3").metrics == {"AP30": 1.0}
+
+
+def test_a_citation_names_the_release_of_a_tool_whose_rules_have_changed():
+    data = as_is(case("half-found"))
+    newest, old = (mapdiff.evaluate(data, name) for name in ("ultralytics", "ultralytics@8.3.0"))
+    assert re.fullmatch(r"ultralytics@[\d.]+,mapdiff=[^,]+", newest.citation)
+    assert mapdiff.evaluate(data, newest.citation).signature == newest.signature
+    assert old.citation == f"ultralytics@8.3.0,mapdiff={mapdiff.__version__}"
 
 
 COLUMNS = (

@@ -103,7 +103,7 @@ def _as_labels_declare(
     labels: Annotations, detections: Annotations, stated: Geometry | None
 ) -> Annotations:
     """YOLO saves poses and polygons as rows that look alike. The labels say which they are."""
-    if not (labels.keypoints and detections.outlines):
+    if not detections.outlines:
         return detections
     from mapdiff.io.formats.yolo_poses import as_labels_declare
 

@@ -45,7 +45,7 @@ FORMATS = {
     "kaggle": _Entry(("text",)),
     "box_table": _Entry(("text",)),
     "retinanet": _Entry(("text",)),
-    "keras_yolo": _Entry(("text",)),
+    "keras_yolo": _Entry(("text", "folder")),
     "kaist": _Entry(("text",)),
     "mot": _Entry(("text", "folder")),
 }

@@ -15,6 +15,7 @@ from mapdiff.io.annotations import (
     Annotations,
     Category,
     Image,
+    could_be_corners,
     image_called,
     known_side,
     plain,
@@ -23,13 +24,15 @@ from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import table_columns
 from mapdiff.io.formats.columns import attribute_column, coded_classes, scores_if_any, units_of
 from mapdiff.io.formats.source import Source
-from mapdiff.io.formats.table_columns import BOX, CLASS_NAME, FLAGS, FRAME, IMAGE, SCORE
+from mapdiff.io.formats.table_columns import BOX, CLASS_NAME, FLAGS, FRAME, IMAGE, SCORE, BoxColumns
 from mapdiff.io.formats.unrecognised import table_advice
 from mapdiff.io.parsing import tables
 from mapdiff.io.parsing.tables import Table
 
 _NEEDED = ((*IMAGE, *FRAME, "name"), BOX)
 _NAMES_A_FILE = re.compile("file|stem|path|name")
+# A cell of `box` as Ultralytics' to_csv and to_json write it.
+_KEYED_CORNERS = r"^\{.x1.:(.*).y1.:(.*).x2.:(.*).y2.:(.*)\}$"
 # Columns of few values that are known not to be a class.
 _NO_CLASS = re.compile(
     r"source|split|fold|track|^is|occlu|trunc|width|height|^(id|index|)$|^unnamed"
@@ -72,7 +75,9 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
         lacking = lacking_columns(table.header) or "a column for the image"
         message = f"{table.source} lacks {lacking}: it has {examples(table.headings, 12)}."
         raise InputError("format", f"{message} {table_advice(is_detections)}")
-    class_column, score_column = table_columns.class_column(table), table.find(*SCORE)
+    box = _settled_columns(table, box, image_columns[-1])
+    class_column = table_columns.class_column(table, is_detections)
+    score_column = table.find(*SCORE)
     numbers = _box_numbers(table, box.names)
     # A row with only an image says that the image is background.
     has_box = ~np.isnan(numbers).all(axis=0)
@@ -96,6 +101,8 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
     if table.find("area"):
         columns["area"] = table.numbers("area")[rows]
     numbers = numbers[:, rows]
+    if box.names == ["bbox"] and len(rows) and could_be_corners(numbers):
+        box = box._replace(open_layouts=("xywh",))  # as in COCO, unless the numbers rule that out
     score = None
     if score_column:
         score = scores_if_any(table.numbers(score_column)[rows], is_detections)
@@ -125,6 +132,32 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
         attributes=Attributes(partial(_attributes, texts)).take(rows),
         image_attributes=Attributes(partial(_attributes, _of_images(texts, image_of, first_rows))),
     )
+
+
+def _settled_columns(table: Table, box: BoxColumns, image: str) -> BoxColumns:
+    """The box's columns, as the cells and the other headings bear them out."""
+    if box.names == ["box"] and table.text_cells("box").matching(_KEYED_CORNERS).any():
+        return BoxColumns(box.names, "xyxy")
+    if (settled := table_columns.without_image_size(table, box, image)) is None:
+        sides = " and ".join(map(table.written, box.names[2:]))
+        message = (
+            f"{table.source}: {sides} are the image's size, since all of an image's rows have the"
+            " same. Call the box's own sides box_width and box_height."
+        )
+        raise InputError("format", message)
+    angle = table.find("angle", "theta", "rotation")
+    if angle and settled.layout != "xyxy" and not all(map(_is_zero, table.codes(angle)[0])):
+        message = (
+            f"{table.source} has a column {table.written(angle)}, but a table's boxes are upright."
+            " Give rotated boxes in DOTA's, YOLO's or COCO's format. If these are not rotated,"
+            " rename the column."
+        )
+        raise InputError("format", message)
+    return settled
+
+
+def _is_zero(text: str) -> bool:
+    return not text.strip("-0.,")
 
 
 def _images(table: Table, columns: list[str], box: list[str]) -> tuple[list[Image], Ints, Ints]:
@@ -192,7 +225,13 @@ def _refuse_totals(table: Table, numbers: Floats, rows: Ints) -> None:
 def _box_numbers(table: Table, columns: list[str]) -> Floats:
     if len(columns) == 4:
         return np.array([table.numbers(name) for name in columns])
-    words, counts = table.text_cells(columns[0]).replaced(r"[,;()\[\]]", " ").words()
+    if len(columns) == 8:
+        corners = np.array([table.numbers(name) for name in columns]).reshape(4, 2, -1)
+        return np.vstack([corners.min(axis=0), corners.max(axis=0)])
+    packed = table.text_cells(columns[0])
+    if columns == ["box"]:
+        packed = packed.replaced(_KEYED_CORNERS, r"\1 \2 \3 \4")
+    words, counts = packed.replaced(r"[,;()\[\]]|np\.[a-z]+\d+", " ").words()
     if (wrong := (counts != 0) & (counts != 4)).any():
         place = table.place(int(wrong.argmax()))
         raise InputError("malformed", f"{place}: {columns[0]} is not four numbers.")
@@ -208,6 +247,8 @@ def _image_sizes(table: Table, box: list[str], rows: Ints) -> list[list[float]]:
     width, height = table.find("imagewidth", "imgwidth"), table.find("imageheight", "imgheight")
     if not width and table.find("width") and not _is_box_width(table, box):
         width, height = "width", table.find("height")
+    elif not width and "width" in box:
+        width, height = table.find("w"), table.find("h")
     if not width or not height:
         return [[known_side(None)] * len(rows)] * 2
     return [list(map(known_side, table.numbers(name)[rows].tolist())) for name in (width, height)]

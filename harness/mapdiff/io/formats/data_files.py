@@ -9,11 +9,12 @@ from mapdiff.data.messages import InputError
 from mapdiff.io.annotations import Annotations
 from mapdiff.io.formats.label_folders import SPLIT_NAME, label_files, label_folder
 from mapdiff.io.formats.source import Source
-from mapdiff.io.metadata.class_names import Names, names_in, read_yaml
+from mapdiff.io.metadata.class_names import YAML_SUFFIXES, Names, names_in, read_yaml
 from mapdiff.io.metadata.splits import split_for
-from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_under, names_under, read_text
+from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_under, names_under, opening_of, read_text
 
 _YAML_KEY = re.compile(rb'(?im)^[{"\']*(names|train|val|validation)["\']?\s*:')
+_LISTED_SPLIT = re.compile(rb"(?im)^(val|validation)\s*:[^#\n]*\.txt\b")
 _DARKNET_KEY = re.compile(rb"(?im)^\s*(train|valid)\s*=")
 _VALIDATION = ("val", "valid", "validation")
 _LONGEST_TAIL = 12
@@ -27,16 +28,28 @@ class _Split:
 
 def claims(source: Source) -> bool:
     if source.kind == "folder":
-        return not source.is_detections and bool(source.files(".data"))
+        return not source.is_detections and _data_file_in(source) is not None
     return bool(_YAML_KEY.search(source.opening) or _DARKNET_KEY.search(source.opening))
 
 
 def read(source: Source) -> Annotations:
     if source.kind == "folder":
-        source = replace(source, path=source.files(".data")[0])
+        source = replace(source, path=_data_file_in(source) or source.path)
     path = source.path
     splits, names = _yaml_set(path) if _YAML_KEY.search(source.opening) else _darknet_set(path)
     return _read_split(source, splits, (path, names) if names else None)
+
+
+def _data_file_in(root: Source) -> Path | None:
+    """The file that says what a data set's folders cannot: which images each split lists."""
+    if darknet := root.files(".data"):
+        return darknet[0]
+    paths = [path for suffix in YAML_SUFFIXES for path in root.files(suffix)]
+    paths = [path for path in paths if _LISTED_SPLIT.search(opening_of(path))]
+    if len(paths) != 1 or len(root.label_files) != 1:
+        return None
+    listed = _yaml_set(paths[0])[0].get("val")
+    return paths[0] if listed and listed.images and not listed.missing else None
 
 
 def _yaml_set(path: Path) -> tuple[dict[str, _Split], list[str] | None]:

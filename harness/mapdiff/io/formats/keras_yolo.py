@@ -1,6 +1,7 @@
 """keras-yolo3's labels: a line an image, with its path and then `x1,y1,x2,y2,class` for each box."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,10 +17,13 @@ from mapdiff.io.parsing.files import IMAGE_SUFFIXES, read_text
 _SUFFIX = "|".join(map(re.escape, sorted(IMAGE_SUFFIXES)))
 _PATH = re.compile(rf"\s*(.+?(?:{_SUFFIX}))(?:\s|$)", re.IGNORECASE)  # it may hold spaces
 _BOX = re.compile(r"(-?\d+(\.\d*)?([eE][-+]?\d\d?)?,){4}\d{1,6}(\.0*)?")
+_ROBOFLOW_FILE = "_annotations.txt"
 _EXPECTED = "an image's path and then x1,y1,x2,y2,class for each box"
 
 
 def claims(source: Source) -> bool:
+    if source.kind == "folder":
+        return (source.path / _ROBOFLOW_FILE).is_file()
     for line in source.lines:
         if (path := _PATH.match(line)) and (boxes := line[path.end() :].split()):
             return _BOX.fullmatch(boxes[0]) is not None
@@ -27,6 +31,8 @@ def claims(source: Source) -> bool:
 
 
 def read(source: Source) -> Annotations:
+    if source.kind == "folder":
+        source = replace(source, path=source.path / _ROBOFLOW_FILE)
     images: list[Image] = []
     by_image = []
     for number, line in enumerate(read_text(source.path).split("\n"), 1):

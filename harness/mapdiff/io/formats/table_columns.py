@@ -17,20 +17,26 @@ _CLIP = (
 FRAME = ("frame", "frameid", "frameindex", "frameidx", "framenumber", "frameno", "videoframe")
 IMAGE = (*IMAGE_HEADINGS, "imgid", "img", "imgname", "imgpath", "imagefile", "fname", "patientid")
 CLASS_NAME = ("classname", "categoryname", "labelname")
+_PREDICTED_CLASS = ("predclass", "predictedclass", "predlabel", "predictedlabel")
 CLASS = (
     *CLASS_NAME,
     *("class", "category", "label", "cls", "categoryid", "classid", "labelid", "labels"),
-    *("classes", "classlabel", "predclass", "predictedclass", "predlabel", "objectclass"),
+    *("classes", "classlabel", *_PREDICTED_CLASS, "objectclass", "detectionclasses"),
 )
-SCORE = ("score", "confidence", "conf", "scores", "probability", "prob")
+SCORE = (
+    *("score", "confidence", "conf", "scores", "probability", "prob"),
+    *("confidencescore", "confscore", "predscore", "detectionscore", "detectionscores"),
+)
 FLAGS = {
     "crowd": ("iscrowd", "crowd", "isgroupof"),
     "difficult": ("difficult",),
     "ignore": ("ignore",),
 }
 _CORNERS = (
+    *("x1 y1 x2 y2 x3 y3 x4 y4", "x0 y0 x1 y1 x2 y2 x3 y3"),
     *("xmin ymin xmax ymax", "x1 y1 x2 y2", "x0 y0 x1 y1"),
-    *("left top right bottom", "xtl ytl xbr ybr"),
+    *("left top right bottom", "xtl ytl xbr ybr", "x y x2 y2", "x y xmax ymax"),
+    *("boxx1 boxy1 boxx2 boxy2", "bboxx1 bboxy1 bboxx2 bboxy2"),
 )
 _POINTS = {
     "cxcywh": (
@@ -41,15 +47,24 @@ _POINTS = {
 }
 _SIDES = (
     *("w h", "bboxwidth bboxheight", "bboxw bboxh", "boxwidth boxheight", "bbwidth bbheight"),
-    "width height",
+    *("boxw boxh", "width height"),
 )
-_PACKED = ("bbox", "xywh", "xyxy", "box")
+# Columns whose cells hold four numbers, with the layout and those that their writers also use.
+_PACKED = {
+    "bbox": ("xywh", ()),
+    "xywh": ("xywh", ("xywh", "cxcywh")),
+    "xyxy": ("xyxy", ()),
+    "box": ("xywh", ("xywh", "xyxy")),
+    "xywhn": ("cxcywh", ()),
+    "xyxyn": ("xyxy", ()),
+}
+_FEWEST_REPEATS = 10  # of an image's size, before that cannot be chance
 # The heading with which each way to write a box begins.
 BOX = (*(names.split()[0] for ways in (_CORNERS, *_POINTS.values()) for names in ways), *_PACKED)
 
 
 class BoxColumns(NamedTuple):
-    names: list[str]  # four, or one whose cells hold four numbers
+    names: list[str]  # four, eight for four corners, or one whose cells hold four numbers
     layout: str
     open_layouts: tuple[str, ...] = ()
 
@@ -65,9 +80,31 @@ def box_columns(header: Collection[str]) -> BoxColumns | None:
             # Ultralytics' `xywh` is a centre, and most others' a corner.
             return BoxColumns(names, layout, ("xywh", "cxcywh") if names[0] == "x" else ())
     if packed := first(_PACKED):
-        open_layouts = {"xywh": ("xywh", "cxcywh"), "box": ("xywh", "xyxy")}.get(packed[0], ())
-        return BoxColumns(packed, "xyxy" if packed == ["xyxy"] else "xywh", open_layouts)
+        return BoxColumns(packed, *_PACKED[packed[0]])
     return None
+
+
+def without_image_size(table: Table, box: BoxColumns, image: str) -> BoxColumns | None:
+    """The box's columns, where `width` and `height` (or `w` and `h`) may be the image's instead.
+
+    The image's sides exceed every box's position. They also exceed the box's own sides, if the
+    table has those, and they repeat on each of the image's rows.
+    """
+    if box.names[2:] not in (["width", "height"], ["w", "h"]):
+        return box
+    position, sides = np.split(np.array([table.numbers(name) for name in box.names]), 2)
+    has_box = ~np.isnan(position + sides).any(axis=0)
+    if not has_box.any() or (position > sides).any():
+        return box
+    other = box_columns([name for name in table.header if name not in box.names[2:]])
+    if other and other.names[2:] == ["width", "height"]:
+        other_sides = np.array([table.numbers(name) for name in other.names[2:]])
+        if (other_sides <= sides)[:, has_box].all() and (other_sides < sides).any():
+            return other
+    image_of = table.codes(image)[1][has_box]
+    images = len(np.unique(image_of))
+    is_one_an_image = np.unique(np.vstack([image_of, sides[:, has_box]]), axis=1).shape[1] == images
+    return other if is_one_an_image and len(image_of) - images >= _FEWEST_REPEATS else box
 
 
 def image_columns(table: Table) -> list[str]:
@@ -86,8 +123,10 @@ def image_columns(table: Table) -> list[str]:
     return names if not frame or _determines(table, image, frame) else [*names, frame]
 
 
-def class_column(table: Table) -> str | None:
+def class_column(table: Table, is_detections: bool) -> str | None:
     """`name` is the class only where it is alone, or spells out a column of numbers as in YOLOv5."""
+    if is_detections and (predicted := table.find(*_PREDICTED_CLASS)):
+        return predicted  # a `label` beside it is the true class
     column = table.find(*CLASS)
     if not table.find("name") or _holds_file_names(table, "name"):
         return column

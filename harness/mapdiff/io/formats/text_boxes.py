@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mapdiff.io.annotations import Annotations, in_fractions
+from mapdiff.data.messages import InputError
+from mapdiff.io.annotations import Annotations, could_be_corners, in_fractions
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import yolo
 from mapdiff.io.formats.columns import coded_classes, images_of_files, units_of
+from mapdiff.io.formats.unrecognised import table_advice
 from mapdiff.io.formats.yolo_poses import no_scores
-from mapdiff.io.parsing.numbers import is_number
+from mapdiff.io.parsing.numbers import is_number, parse_number
 from mapdiff.io.parsing.text_rows import TextRows
 
 _LAYOUTS = ("xyxy", "xywh", "cxcywh")
@@ -27,6 +29,7 @@ def is_row(row: list[str]) -> bool:
 def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
     difficult = text.column(-1).matching("(?i)^difficult$") & (text.width > 1)
     text = text.shortened(difficult.astype(np.int64))
+    _refuse_box_first(text, is_detections)
     if is_detections and len(text) and (text.width == 5).all():
         raise no_scores(text.place(0))
     has_scores = is_detections or _have_scores(text)
@@ -68,6 +71,38 @@ def read_rows(text: TextRows, folder: Path, is_detections: bool) -> Annotations:
         return replace(first, other_score_column=last)
     saved = replace(last, box_format=yolo.BOX_FORMAT, open_layouts=(), saved_by_yolo=True)
     return replace(saved, other_score_column=first)
+
+
+def _refuse_box_first(text: TextRows, is_detections: bool) -> None:
+    """Rows such as `x1 y1 x2 y2 score class` would pass for a class and then other numbers."""
+    rows = [row for row in text.sample if len(row) == len(text.sample[0]) and len(row) in (5, 6)]
+    if not rows or not all(is_number(word) for row in rows for word in row[:5]):
+        return
+    numbers = np.array([[parse_number(word) for word in row[:5]] for row in rows]).T
+    box, fifth = numbers[:4], numbers[4]
+    is_whole = bool((fifth == fifth.round()).all())
+    # No fourth coordinate stays under one pixel where the three before it are large.
+    is_score = (
+        is_detections
+        and not is_whole
+        and fifth.max() <= 1
+        and bool((box[1:] > 2).any(axis=1).all())
+    )
+    is_class = (
+        is_whole
+        and len(set(box[0])) >= max(10, 2 * len(set(fifth)))
+        and could_be_corners(box)
+        and not could_be_corners(numbers[1:], 0.9)
+    )
+    if is_score or is_class:
+        expected = (
+            "a class, and then a score and a box" if is_detections else "a class, and then a box"
+        )
+        raise InputError(
+            "format",
+            f"{text.place(0)}: the rows begin with the box, as in {' '.join(rows[0])[:80]!r}."
+            f" They must hold {expected}. {table_advice(is_detections)}",
+        )
 
 
 def _have_scores(text: TextRows) -> bool:

@@ -3,10 +3,11 @@
 from mapdiff.data.messages import InputError, counted, examples
 from mapdiff.io.formats.source import Source
 from mapdiff.io.parsing import json_files
-from mapdiff.io.parsing.files import entries, plain_name
+from mapdiff.io.parsing.files import entries, folders_in, plain_name
 from mapdiff.io.parsing.numbers import is_number
 
 _SHOWN_CHARACTERS = 120
+_MOST_FILES_TO_PICK_FROM = 20  # more are one an image
 
 # The keys by which each JSON format is known.
 _JSON_KEYS = {
@@ -80,8 +81,16 @@ def _about_folder(source: Source) -> str:
             "is an Ultralytics run without predictions."
             " Validate with save_json=True, or with save_txt=True save_conf=True."
         )
-    if files := data_files_in(source.path):
+    if "dataset_info.json" in names:
+        return "was written by save_to_disk. Load it in Python and pass it, or save it with to_parquet."
+    files = data_files_in(source.path)
+    if len(files) > _MOST_FILES_TO_PICK_FROM and (first := source.parts(".json")[:1]):
+        return f"holds many JSON files, and {first[0].path.name} {_about_json(first[0])}"
+    if files:
         return f"holds several files that may have boxes. Give one, such as {files[0]}."
+    if folders := folders_in(source.path):
+        inner = examples(folder.name for folder in folders)
+        return f"holds no files of boxes itself. Give the folder inside that does: it has {inner}."
     return f"holds no files of boxes, but {examples(names)}."
 
 

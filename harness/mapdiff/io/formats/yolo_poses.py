@@ -16,6 +16,7 @@ from mapdiff.io.parsing.numbers import parse_number
 from mapdiff.io.parsing.text_rows import TextRows
 
 _BOX_FIELDS = 5
+_ROWS_TO_TELL = 20  # poses from polygons, by their length alone
 
 
 def read_labels(
@@ -66,10 +67,19 @@ def as_labels_declare(
 ) -> Annotations:
     """The boxes of rows that were taken for polygons, if the labels show that they are poses."""
     lengths = {len(outline) for outline in detections.outlines}
-    if not labels.keypoints or not detections.saved_by_yolo or len(lengths) != 1:
+    if not detections.saved_by_yolo or len(lengths) != 1:
+        return detections
+    (length,) = lengths
+    if not labels.keypoints:
+        # The outlines of masks differ in length, and a rotated box has 8 numbers.
+        if length > 8 and len(detections.outlines) >= _ROWS_TO_TELL and not _has_shapes(labels):
+            raise InputError(
+                "geometry",
+                f"All rows of {detections.source} have the same length, as poses do, but"
+                f" {labels.source} has no keypoints. Keep each row's first five numbers and its score.",
+            )
         return detections
     pose_lengths = (4 + 2 * labels.keypoints, 4 + 3 * labels.keypoints)
-    (length,) = lengths
     if length + 1 in pose_lengths:
         raise no_scores(detections.place(0))
     if length not in pose_lengths:
@@ -87,6 +97,10 @@ def as_labels_declare(
         has_boxes=True,
     )
     return poses if stated else note_unscored(poses, ["keypoints"])
+
+
+def _has_shapes(labels: Annotations) -> bool:
+    return labels.geometry != "box" or bool(labels.outlines)
 
 
 def no_scores(place: str) -> InputError:

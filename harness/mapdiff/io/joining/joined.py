@@ -16,6 +16,7 @@ from mapdiff.io.joining.images import ImageJoin, join_images
 from mapdiff.io.joining.label_classes import with_label_classes, with_sole_class
 from mapdiff.io.joining.stated import (
     with_background_sizes,
+    with_measured_sizes,
     with_stated_boxes,
     with_stated_facts,
     without_pixels,
@@ -63,6 +64,7 @@ def join(labels: Annotations, detections: Annotations, options: Options) -> Join
 
     images = join_images(labels, detections, options)
     labels, detections = without_pixels(with_background_sizes(images.labels, options), detections)
+    labels = with_measured_sizes(labels, detections)
     if labels.open_layouts or detections.open_layouts or detections.other_score_column:
         from mapdiff.io.joining.layouts import settle_layouts
 

@@ -17,6 +17,7 @@ from mapdiff.io.evidence import confident_sample
 from mapdiff.io.joining.assemble import assemble, images_of, in_pixels
 
 _CLEAR_LEAD = 0.05  # in mean IoU
+_ROWS_TO_DOUBT_A_HEADING = 20
 
 
 class _Trial(NamedTuple):
@@ -77,6 +78,8 @@ def _possible_layouts(side: Annotations, size: Floats, is_labels: bool) -> list[
         return []
     if "xyxy" in side.open_layouts and _must_be_corners(numbers):
         return ["xyxy"]
+    if side.open_layouts == ("xywh",):  # a table's `bbox`, under which people also write corners
+        return ["xywh", "xyxy"] if _is_beyond_chance(*np.split(numbers, 2)) else ["xywh"]
     if units in ("fractions", "unsized"):
         size = np.ones_like(size)
     near, sides = numbers[:2], numbers[2:]
@@ -85,6 +88,7 @@ def _possible_layouts(side: Annotations, size: Floats, is_labels: bool) -> list[
     if "xyxy" not in side.open_layouts and units == "pixels":
         # The headings x, y, w and h mean a corner, unless only centres keep the labels inside.
         doubtful = is_labels and corners_overrun > 0.05 and centres_overrun <= 0.01
+        doubtful = doubtful or _is_beyond_chance(0.45 * sides, near)
         return list(side.open_layouts if doubtful else side.open_layouts[:1])
     possible = {
         "xyxy": could_be_corners(numbers, 0.9),
@@ -92,6 +96,13 @@ def _possible_layouts(side: Annotations, size: Floats, is_labels: bool) -> list[
         "cxcywh": centres_overrun <= 0.05,
     }
     return [layout for layout in side.open_layouts if possible.get(layout, True)]
+
+
+def _is_beyond_chance(low: Floats, high: Floats) -> bool:
+    """Whether one pair of numbers exceeds another so steadily that a heading is in doubt."""
+    if low.shape[1] < _ROWS_TO_DOUBT_A_HEADING or (high < low).any(axis=0).mean() > 0.02:
+        return False
+    return _must_be_corners(np.vstack([low, high]))
 
 
 def _must_be_corners(numbers: Floats) -> bool:

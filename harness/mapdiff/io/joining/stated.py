@@ -1,12 +1,15 @@
 """What the options say of the two sides. An option that would change nothing here is refused."""
 
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 
-from mapdiff.io.annotations import Annotations
+from mapdiff.io.annotations import Annotations, Image
 from mapdiff.io.box_format import ANGLE_UNITS
+from mapdiff.io.names import find_images
 from mapdiff.io.options import Options, cannot_apply
+from mapdiff.io.parsing.files import IMAGE_SUFFIXES, files_in
 
 Sides = tuple[Annotations, Annotations]
 
@@ -77,6 +80,24 @@ def without_pixels(labels: Annotations, detections: Annotations) -> Sides:
         replace(labels, box_format=labels.box_format._replace(units="unsized")),
         replace(detections, box_format=detections.box_format._replace(units="unsized")),
     )
+
+
+def with_measured_sizes(labels: Annotations, detections: Annotations) -> Annotations:
+    """Where boxes are not in pixels, images without a size get that of the picture beside the labels."""
+    units = {labels.box_format.units, detections.box_format.units}
+    unsized = [image for image in labels.images if math.isinf(image.width)]
+    if units <= {"pixels", "unsized"} or not unsized or not os.path.exists(labels.source):
+        return labels
+    from mapdiff.io.metadata.image_sizes import with_sizes
+    from mapdiff.io.parsing.image_files import measure
+
+    path = Path(labels.source)
+    pictures = files_in(path if path.is_dir() else path.parent, *IMAGE_SUFFIXES)
+    rows = find_images(unsized, [Image(name=picture.name) for picture in pictures])
+    if not (needed := [pictures[row] for row in sorted(set(rows.tolist())) if row >= 0]):
+        return labels
+    sized = with_sizes(replace(labels, lists_images=True), measure(needed), str(needed[0].parent))
+    return replace(labels, images=sized.images)
 
 
 def _with_format(side: Annotations, layout: str | None, units: str | None) -> Annotations:

@@ -83,5 +83,6 @@ def test_no_field_of_a_dataset_is_overlooked():
     hashed |= {"unscored_classes"}
     without_effect = {"class_ids", "ids", "files", "findings", "geometry", "reading", "benchmark"}
     without_effect |= {"removed_objects"}
+    without_effect |= {"dropped_classes"}
     names = {field.name for kind in (Dataset, Images, Federation) for field in fields(kind)}
     assert names == hashed | without_effect

@@ -83,6 +83,11 @@ def rank(
     if decimals is not None and form != "latex" and is_typed("decimals"):
         raise click.UsageError("--decimals goes with --latex.")
     is_table = form in ("latex", "csv")
+    if is_table and per_class and is_typed("per_class"):
+        raise click.UsageError(
+            "The paper's table has no columns for classes. --only-classes gives one class's table,"
+            " and compare --per-class --csv gives every class of one model."
+        )
     if is_table and not plot:
         keywords["resamples"] = 0  # the table shows no intervals
 

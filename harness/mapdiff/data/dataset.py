@@ -122,6 +122,8 @@ class Dataset:
     unscored_classes: tuple[str, ...] = ()
     # The labels of the classes that subsets removed. Nothing scores them, and `label` means nothing.
     removed_objects: tuple[Objects, ...] = ()
+    # Left out of a subset, and gone. A protocol may still give one of them a threshold.
+    dropped_classes: tuple[str, ...] = ()
 
     @property
     def scored_classes(self) -> Flags:

@@ -116,6 +116,7 @@ def _without_rest(data: Dataset, keep_images: Flags, keep_classes: Flags) -> Dat
         removed_objects=tuple(
             replace(rows, image=new_image[rows.image]) for rows in removed if len(rows)
         ),
+        dropped_classes=(*data.dropped_classes, *compress(data.classes, ~keep_classes)),
     )
 
 

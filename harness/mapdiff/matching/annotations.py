@@ -6,7 +6,7 @@ import numpy as np
 
 from mapdiff.data.arrays import Flags, Floats, Ints, run_starts, sort_stably
 from mapdiff.data.dataset import Dataset, Objects
-from mapdiff.matching.classes import scored_classes, stand_in_classes
+from mapdiff.matching.classes import region_rows, scored_classes, stand_in_classes
 from mapdiff.matching.conditions import Columns, box_columns, within
 from mapdiff.matching.regions import under_regions
 from mapdiff.matching.status import Reason
@@ -53,6 +53,9 @@ def prepare_annotations(
     """`subset` is one that is matched alone, or else the subset of everything."""
     stands_for = stand_in_classes(data, protocol)
     objects, row, deletions = _after_deletions(data, protocol, stands_for)
+    if protocol.crowd == "ignore" and len(regions := region_rows(data, protocol)):
+        objects, row = _with_regions(objects, row, regions, data, protocol)
+        deletions.reason[regions] = Reason.NONE
     is_crowd = objects.crowd & (protocol.crowd != "ordinary")
     is_difficult = objects.difficult & ~is_crowd & (protocol.difficult not in ("none", "removed"))
 
@@ -121,6 +124,20 @@ def _after_deletions(
             left, row = left[kept], row[kept]
             deleted[row] = Reason.NONE
     return left, row, Deletions(deleted, dropped_images)
+
+
+def _with_regions(
+    objects: Objects, row: Ints, regions: Ints, data: Dataset, protocol: Protocol
+) -> tuple[Objects, Ints]:
+    """The objects and their rows, with each of the `regions` as a crowd of every scored class."""
+    scored = np.flatnonzero(scored_classes(data, protocol))
+    row = np.concatenate([row, np.repeat(regions, len(scored))])
+    label = np.concatenate([objects.label, np.tile(scored, len(regions))])
+    crowd = np.concatenate([objects.crowd, np.ones(len(row) - len(objects), bool)])
+    image = np.concatenate([objects.image, data.objects.image[row[len(objects) :]]])
+    joined = replace(data.objects[row], image=image, label=label, crowd=crowd)
+    order = sort_stably(image)[1]
+    return joined[order], row[order]
 
 
 def _looked_up_by_id(

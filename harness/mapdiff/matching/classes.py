@@ -7,7 +7,7 @@ import numpy as np
 from mapdiff.data.arrays import Flags, Ints, sort_stably
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError, examples
-from mapdiff.protocols.class_lists import CLASS_LISTS
+from mapdiff.protocols.class_lists import CLASS_LISTS, ClassList
 from mapdiff.protocols.protocol import Protocol
 from mapdiff.protocols.values import class_key
 
@@ -58,6 +58,7 @@ def scored_classes(data: Dataset, protocol: Protocol) -> Flags:
         scored = np.array([class_key(name) in chosen.names for name in data.classes], bool)
     elif chosen.category_id is not None and len(data.classes) > 1:
         scored = np.array(data.class_ids) == chosen.category_id
+        _refuse_ids_from_zero(data, chosen)
     else:
         return data.scored_classes
     if not scored.any():
@@ -67,6 +68,26 @@ def scored_classes(data: Dataset, protocol: Protocol) -> Flags:
             " Add the override class_list=all to score those.",
         )
     return scored & data.scored_classes
+
+
+def _refuse_ids_from_zero(data: Dataset, chosen: ClassList) -> None:
+    """Labels that were numbered afresh from 0 have the next class at the benchmark's id."""
+    for name, class_id in zip(data.classes, data.class_ids, strict=True):
+        if class_id == 0 and class_key(name) in chosen.usual_names:
+            raise InputError(
+                "protocol",
+                f"This protocol {chosen.sentence}, but in these labels {name} is category 0."
+                f" To score that class, give --only-classes {name}.",
+            )
+
+
+def region_rows(data: Dataset, protocol: Protocol) -> Ints:
+    """The objects whose class says that they are ignore regions, as KITTI's DontCare does."""
+    regions = CLASS_LISTS[protocol.class_list].regions
+    if regions is None or protocol.any_class == "yes":
+        return np.arange(0)
+    is_region = np.array([class_key(name) == regions for name in data.classes], bool)
+    return np.flatnonzero(is_region[data.objects.label])
 
 
 def stand_in_classes(data: Dataset, protocol: Protocol) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mapdiff.data.dataset import BoxRows, Dataset
 from mapdiff.matching.annotations import POSSIBLE_AREA, without_duplicates
+from mapdiff.matching.classes import region_rows
 from mapdiff.protocols.protocol import CONVENTIONS, Protocol
 
 ROWS_PER_BLOCK = 1 << 14
@@ -83,7 +84,7 @@ class Facts:
         unrounded = protocol.rounding == "no"
         uncopied = not self.repeated_ids or protocol.ids in ("unused", "zero")
         if name == "crowd":
-            return not self.crowds
+            return not self.crowds and not len(region_rows(self.data, protocol))
         if name == "difficult":
             return not self.difficult and protocol.subsets == "none"
         if name == "ignore":

@@ -42,9 +42,10 @@ def thresholds_by_class(data: Dataset, protocol: Protocol) -> Floats:
     if not protocol.class_iou or protocol.any_class == "yes":
         return table
     keys = np.array([class_key(name) for name in data.classes], str)
+    known = {*keys, *map(class_key, data.dropped_classes)}
     for key, threshold in protocol.class_iou:
         is_benchmarks = protocol.class_list != "all" and key in _BENCHMARK_CLASSES
-        if key not in keys and not is_benchmarks:
+        if key not in known and not is_benchmarks:
             raise InputError(
                 "protocol", f"No class is called {key}. The data has {examples(data.classes, 8)}."
             )

@@ -24,7 +24,10 @@ _USUAL_THRESHOLDS = (0.5, 0.75)
 
 def _single_thresholds(protocol: Protocol) -> list[float]:
     """The thresholds that get a figure of their own."""
-    return [each for each in protocol.iou if len(protocol.iou) <= 3 or each in _USUAL_THRESHOLDS]
+    if len(protocol.iou) <= 3:
+        return list(protocol.iou)
+    # np.arange(0.5, 1, 0.05) has 0.7500000000000002.
+    return [each for each in protocol.iou if round(each, 12) in _USUAL_THRESHOLDS]
 
 
 def _mean_ap(protocol: Protocol) -> Metric:

@@ -106,7 +106,7 @@ def resolve_all(
         overrides = rows[0].name.removeprefix(DEFAULTS[0])
         own = replace(resolve(data.benchmark + overrides), optional=True)
         if _has_meaning(own, data):
-            rows = [own, rows[0]]
+            rows = [own] if _needs_sigmas(own, data) else [own, rows[0]]
     return [resolve(row, data) for row in rows if not row.optional or _has_meaning(row, data)]
 
 
@@ -136,6 +136,12 @@ def _has_meaning(named: Named, data: Dataset | Geometry) -> bool:
     if named.tool is None or not named.tool.scores(geometry):
         return False
     return not isinstance(data, Dataset) or data.reading.has_pixels or not _counts_pixels(named)
+
+
+def _needs_sigmas(benchmark: Named, data: Dataset) -> bool:
+    """Whether the benchmark has keypoints of its own, for which other protocols have no sigmas."""
+    shapes = data.objects.shapes
+    return benchmark.protocol.sigmas is not None and (shapes is None or shapes.sigmas is None)
 
 
 def _counts_pixels(named: Named) -> bool:

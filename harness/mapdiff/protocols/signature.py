@@ -52,8 +52,11 @@ def choices(name: str) -> tuple[str, ...]:
 
 
 def with_overrides(protocol: Protocol, overrides: Iterable[str]) -> Protocol:
-    """The protocol with each `name=value` applied."""
-    values = {}
+    """The protocol with each `name=value` applied.
+
+    `class_iou` changes only the classes that it names, unless it is `none`.
+    """
+    values: dict[str, str] = {}
     for item in overrides:
         name, equals, text = (part.strip() for part in item.partition("="))
         name = name.replace("-", "_")
@@ -66,5 +69,8 @@ def with_overrides(protocol: Protocol, overrides: Iterable[str]) -> Protocol:
             close = get_close_matches(name, CONVENTIONS, 1)
             hint = f"Did you mean {close[0]}?" if close else f"They are {', '.join(CONVENTIONS)}."
             raise InputError("protocol", f"No convention is called {name!r}. {hint}")
+        if name == "class_iou" and text != "none":
+            earlier = values.get(name) or spell(protocol, name)
+            text = text if earlier == "none" else f"{earlier}+{text}"
         values[name] = text
     return replace(protocol, **values)  # type: ignore[arg-type]

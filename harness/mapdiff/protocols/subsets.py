@@ -10,7 +10,7 @@ class Range:
     """The rows whose attribute lies from `low` to `high`, both included.
 
     Besides the labels' own attributes, boxes have `area`, `box_height`, `x1`, `y1`, `x2` and `y2`,
-    and images have `id`.
+    and images have `kaist_night`, which is 1 for KAIST's images of the night and 0 for the day.
     """
 
     attribute: str
@@ -125,7 +125,6 @@ def _kaist_setup(name: str, height: tuple[float, float], occlusion: tuple[int, i
 
 
 _KAIST_REASONABLE = _kaist_setup("reasonable", (55, math.inf), (0, 1))
-_KAIST_DAY_IMAGES = 1455
 
 SUBSET_LISTS = {
     "none": SubsetList("scores all objects"),
@@ -167,10 +166,8 @@ SUBSET_LISTS = {
         "scores only people within KAIST's limits of height, occlusion and position",
         (
             _KAIST_REASONABLE,
-            replace(
-                _KAIST_REASONABLE, name="day", images=(Range("id", high=_KAIST_DAY_IMAGES - 1),)
-            ),
-            replace(_KAIST_REASONABLE, name="night", images=(Range("id", _KAIST_DAY_IMAGES),)),
+            replace(_KAIST_REASONABLE, name="day", images=(Range("kaist_night", high=0),)),
+            replace(_KAIST_REASONABLE, name="night", images=(Range("kaist_night", 1),)),
             _kaist_setup("small", height=(50, 75), occlusion=(0, 1)),
             _kaist_setup("heavy", height=(50, math.inf), occlusion=(2, 2)),
             _kaist_setup("all", height=(20, math.inf), occlusion=(0, 2)),

@@ -53,7 +53,10 @@ class Keypoints(Shapes):
             return COCO_SIGMAS
         if protocol.oks != "box":
             message = f"COCO's sigmas are for 17 keypoints, and these are {count}. Give --sigmas"
-            raise InputError("sigmas", f"{message}; Ultralytics takes {1 / count:.4g} for each.")
+            message += f"; Ultralytics takes {1 / count:.4g} for each."
+            if count == 14:
+                message += " For CrowdPose's keypoints, give -p crowdpose."
+            raise InputError("sigmas", message)
         return np.full(count, 1 / count)
 
     def overlap(

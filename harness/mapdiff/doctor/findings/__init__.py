@@ -23,6 +23,7 @@ _CHECKS = (
     ground_truth.difficult_objects,
     ground_truth.ignore_flags,
     ground_truth.crowds,
+    ground_truth.regions_missing,
     ground_truth.classes_without_objects,
     ground_truth.duplicate_labels,
     ground_truth.area_field,

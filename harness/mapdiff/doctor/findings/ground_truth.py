@@ -9,6 +9,7 @@ from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import counted, examples
 from mapdiff.doctor.findings.draft import Alternative, Draft, difference, first_where, other_rules
 from mapdiff.evaluation import Evaluation
+from mapdiff.matching.classes import region_rows
 from mapdiff.metrics.catalogue import headline_of
 from mapdiff.protocols import Named
 
@@ -59,10 +60,17 @@ def crowds(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
     count = data.crowd_regions()
     if data.benchmark in _IGNORE_REGIONS:
         return _ignore_regions(evaluation, rows, count)
+    message = "COCO ignores detections there, and YOLO and VOC do not."
+    by_flag = first_where(rows, crowd="ordinary", ignore="crowd")
+    if by_flag and (data.objects.crowd & ~data.objects.ignore).any():
+        message += (
+            f" {by_flag.name} goes by the field ignore, and takes a crowd without it for an object"
+            " to find. Add crowd=ignore if the labels mark their ignore regions as crowds."
+        )
     return Draft(
         "crowd",
         count,
-        f"{counted(count, 'crowd region')}: COCO ignores detections there, and YOLO and VOC do not.",
+        f"{counted(count, 'crowd region')}: {message}",
         _other_crowd_rule(evaluation, first_where(rows, crowd="ignore") or rows[0]),
     )
 
@@ -80,6 +88,21 @@ def _ignore_regions(evaluation: Evaluation, rows: Sequence[Named], count: int) -
         f" class: {row.name} {_ON_A_CROWD[row.protocol.crowd]}. The benchmark's own rules are"
         f" -p {benchmark}.",
         _other_crowd_rule(evaluation, row),
+    )
+
+
+def regions_missing(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
+    """Most converters of KITTI's labels drop DontCare, which the benchmark's figure depends on."""
+    data, row = evaluation.data, first_where(rows, class_list="kitti", any_class="no")
+    if row is None or data.benchmark or evaluation.facts.crowds:
+        return None
+    if len(region_rows(data, row.protocol)):
+        return None
+    return Draft(
+        "ignore-regions",
+        0,
+        f"The labels have no DontCare regions, on which {row.name} ignores detections. If a"
+        " conversion dropped them, the figures are lower than the benchmark's.",
     )
 
 
@@ -105,11 +128,14 @@ def classes_without_objects(evaluation: Evaluation, rows: Sequence[Named]) -> Dr
         return difference(value and value * share, value)
 
     names = examples(data.classes[label] for label in empty[:4])
+    message = f"Detections but no objects in {counted(len(empty), 'class')} ({names}):"
+    message += " most evaluators leave those out."
+    if zeroing := first_where(rows, any_class="no", empty_classes="zero"):
+        message += f" {zeroing.name} scores each 0, unless you add empty_classes=skip."
     return Draft(
         "class-without-truth",
         len(empty),
-        f"Detections but no objects in {counted(len(empty), 'class')} ({names}):"
-        " most evaluators leave those out.",
+        message,
         Alternative("Counting them as 0", row, counted_as_zero),
     )
 

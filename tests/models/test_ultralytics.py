@@ -126,3 +126,26 @@ def test_the_callback_follows_rt_detr(workshop):
     # The objects are 48 to 83 pixels a side in the images, and a third of that in the network.
     metrics = seen[0]["coco"].metrics
     assert [metrics[name] is not None for name in ("APs", "APm", "APl")] == [False, True, False]
+
+
+def test_images_are_shrunk_to_opencvs_pixels():
+    import cv2
+    import PIL.Image
+
+    from mapdiff.integrations.models.network import Declared
+    from mapdiff.integrations.models.sources import _on_canvas
+    from mapdiff.models import placement
+
+    pixels = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    image, where = PIL.Image.fromarray(pixels), placement((64, 48), (32, 24))
+    ours = _on_canvas(image, where, (32, 24), Declared(antialias=False))
+    assert np.array_equal(ours, cv2.resize(pixels, (32, 24)))
+
+
+def test_a_loaded_model_is_refused_with_what_to_give():
+    from ultralytics import YOLO
+
+    from mapdiff.integrations.models.network import network_of
+
+    with pytest.raises(mapdiff.InputError, match="path of its file"):
+        network_of(YOLO("yolo11n.yaml"))

@@ -40,6 +40,9 @@ class Network:
 
 def network_of(function: Forward) -> Network:
     """Wrap a user's function, which takes N x height x width x 3 floats from 0 to 1."""
+    if hasattr(function, "ckpt_path"):
+        message = "Give an Ultralytics model as the path of its file, such as model.ckpt_path."
+        raise InputError("model", message)
     return Network(lambda images: function(images.astype(np.float32) / 255))
 
 

@@ -83,8 +83,13 @@ def _on_canvas(image: Any, where: Placement, size: Size, declared: Declared) -> 
         resized = image.resize((width, height), bilinear)
     else:
         # A transform reads four pixels for each one that it makes, as OpenCV's resize does.
-        whole = (0, 0, *image.size)
-        resized = image.transform((width, height), PIL.Image.Transform.EXTENT, whole, bilinear)
+        # It works on floats here, since it would round bytes down.
+        extent, whole = PIL.Image.Transform.EXTENT, (0, 0, *image.size)
+        bands = [
+            band.convert("F").transform((width, height), extent, whole, bilinear)
+            for band in image.split()
+        ]
+        resized = PIL.Image.fromarray((np.dstack(bands) + 0.5).astype(np.uint8))
     canvas = PIL.Image.new("RGB", size, (declared.grey,) * 3)
     canvas.paste(resized, tuple(where.padding.astype(int).tolist()))
     return np.asarray(canvas)

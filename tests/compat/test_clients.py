@@ -61,6 +61,20 @@ def test_options_of_faster_coco_eval_that_pycocotools_lacks_are_left_to_it(repla
     assert "mIoU" in run.stats_as_dict and not runs
 
 
+@pytest.mark.parametrize(
+    "read", [lambda run: run.extended_metrics, lambda run: run.compute_mIoU()], ids=["f1", "iou"]
+)
+def test_what_faster_coco_eval_makes_of_its_own_matches(replace_imports, read):
+    def value():
+        truth = faster_coco_eval.COCO(str(mapdiff.demo_files()[0]))
+        found = truth.loadRes(str(mapdiff.demo_files()[1]))
+        return read(finished(faster_coco_eval.COCOeval_faster(truth, found, "bbox")))
+
+    expected = value()
+    runs = replace_imports()
+    assert value() == expected and runs
+
+
 def test_verify_still_reaches_the_real_tool(replace_imports):
     runs = replace_imports()
     comparison = mapdiff.compare(mapdiff.load(*DEMO), "pycocotools", verify=True)

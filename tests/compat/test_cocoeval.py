@@ -392,3 +392,25 @@ def test_the_verbs_score_what_it_scored(iou_type, from_files, write):
     metrics = mapdiff.evaluate(run, "pycocotools").metrics
     expected = finished(real(dataset, results, iou_type, **params)).stats
     assert [-1 if v is None else v for v in metrics.values()] == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("lookup", ["getAnnIds", "loadAnns"])
+def test_a_subclass_of_coco_that_filters_annotations(lookup):
+    def every_other(self, *arguments, **keywords):
+        return getattr(RealCOCO, lookup)(self, *arguments, **keywords)[::2]
+
+    stats = []
+    for coco, cocoeval in ((COCO, COCOeval), (RealCOCO, RealCOCOeval)):
+        kinds = type("Filtered", (coco,), {lookup: every_other}), cocoeval
+        stats.append(finished(evaluator(*scene(np.random.default_rng(5)), kinds=kinds)).stats)
+    np.testing.assert_allclose(*stats, atol=1e-12)
+
+
+def test_caps_that_are_changed_after_evaluate():
+    runs = [make(*scene(np.random.default_rng(5))) for make in (evaluator, real)]
+    for run in runs:
+        run.evaluate()
+        run.params.maxDets = [1, 5, 100]
+        run.accumulate()
+        run.summarize()
+    np.testing.assert_allclose(runs[0].stats, runs[1].stats, atol=1e-12)

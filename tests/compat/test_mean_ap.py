@@ -186,3 +186,18 @@ def test_its_files_give_the_original_the_same_number(write):
     expected = Original()(*batch)["map"].item()
     assert mapdiff.evaluate(data, "torchmetrics").metrics["AP"] == pytest.approx(expected, abs=1e-7)
     assert len(metric.coco_to_tm("saved_preds.json", "saved_target.json")[1]) > 0
+
+
+def test_a_compute_group_is_refused():
+    metrics = {"a": MeanAveragePrecision(), "b": MeanAveragePrecision(iou_thresholds=[0.3])}
+    collection = torchmetrics.MetricCollection(metrics, compute_groups=[["a", "b"]])
+    collection.update(*tensors(*scene(np.random.default_rng(5))))
+    with pytest.raises(mapdiff.InputError, match="compute_groups"):
+        collection.compute()
+
+
+def test_labels_may_be_booleans():
+    batch = tensors(*scene(np.random.default_rng(5)))
+    for item in (*batch[0], *batch[1]):
+        item["labels"] = item["labels"] % 2 == 0
+    assert MeanAveragePrecision()(*batch)["map"] == pytest.approx(Original()(*batch)["map"].item())

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pycocotools.coco import COCO as RealCOCO
 from pycocotools.cocoeval import COCOeval as RealCOCOeval
 
 from mapdiff.compat import summary
@@ -22,10 +23,12 @@ from mapdiff.integrations.warning import misreading_of, warn
 from mapdiff.io.annotations import Category
 
 _STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
+_LOOKUPS = ("getAnnIds", "loadAnns", "annToRLE")  # by which `_prepare` reads a COCO object
 _BUILT_ON_USE = ("evalImgs", "ious", "eval", "_gts", "_dts")
 _ABOUT_BOXES = "COCO's boxes are x, y, width and height, in the original image's pixels."
 _REMEDIES = {
     "--geometry box": 'iouType="bbox"',
+    "--geometry rotated": "each bbox as four numbers",
     "--sigmas": "params.kpt_oks_sigmas",
     "--image-sizes": "each image a width and a height",
 }
@@ -115,6 +118,8 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
         arrays = vars(self).get("eval", self._arrays)
         if not arrays:
             raise InputError("usage", "Call accumulate() before summarize().")
+        if self._paramsEval and not set(self.params.maxDets) <= set(self._paramsEval.maxDets):
+            arrays = self.eval  # which has -1 for the caps that were not evaluated
         lines = summary.lines_of(self.params)
         self.stats = summary.stats_of(lines, self.params, arrays)
         for line, value in zip(lines, self.stats, strict=True):
@@ -232,6 +237,8 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
 
     def _has_own_steps(self) -> bool:
         """Whether a subclass or a patch changes matching, which only pycocotools' loops honour."""
+        if _has_own_lookups(self.cocoGt) or _has_own_lookups(self.cocoDt):
+            return True
         steps = (getattr(getattr(self, name), "__func__", None) for name in _STEPS)
         return any(own is not usual for own, usual in zip(steps, _USUAL_STEPS, strict=True))
 
@@ -272,6 +279,14 @@ class COCOeval(RealCOCOeval):  # type: ignore[misc]
 
 
 _USUAL_STEPS = [getattr(COCOeval, name) for name in _STEPS]
+
+
+def _has_own_lookups(coco: Any) -> bool:
+    """Whether a subclass of COCO, or a patch, changes which annotations are scored."""
+    return isinstance(coco, RealCOCO) and any(
+        getattr(getattr(coco, name), "__func__", None) is not getattr(RealCOCO, name)
+        for name in _LOOKUPS
+    )
 
 
 def _require_coco(name: str, value: Any) -> None:

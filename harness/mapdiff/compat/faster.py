@@ -37,6 +37,27 @@ class COCOeval_faster(RealEvaluator):  # type: ignore[misc]
     def ious(self, ious: Any) -> None:
         self._ious = ious
 
+    # These three read `eval["matched"]`, which only the real class makes.
+
+    @property
+    def extended_metrics(self) -> Any:
+        self._match_for_real()
+        return super().extended_metrics
+
+    def compute_mIoU(self) -> Any:
+        self._match_for_real()
+        return super().compute_mIoU()
+
+    def math_matches(self) -> None:
+        self._match_for_real()
+        super().math_matches()
+
+    def _match_for_real(self) -> None:
+        if self._evaluator is not None:
+            self._evaluator = None
+            super().evaluate()
+            super().accumulate()
+
     def _is_plain(self) -> bool:
         has_options = self.lvis_style or self.extra_calc or self.separate_eval or not self.use_area
         is_known = self.params.iouType in GEOMETRIES and self.params.useCats

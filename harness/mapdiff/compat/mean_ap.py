@@ -121,10 +121,13 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
             # With two kinds, a fault in the second must not leave the batch in the first.
             accumulators[kind] = copy(accumulator) if len(self.iou_type) > 1 else accumulator
             accumulators[kind].update(*sides)
-        self._accumulators = accumulators
+        self._accumulators, self._was_updated = accumulators, True
 
     def compute(self) -> dict[str, Any]:
         """The original's dict of tensors: `map`, `map_50`, `mar_100`, `classes` and the rest."""
+        if self.update_count and not self._was_updated:
+            message = "This metric cannot share its batches with another in a compute group."
+            raise InputError("usage", f"{message} Give MetricCollection no compute_groups.")
         datasets = {kind: each.to_dataset() for kind, each in self._accumulators.items()}
         first = datasets[self.iou_type[0]]
         hint = f"Both sides are read as box_format={self.box_format!r}, in pixels."
@@ -140,6 +143,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
 
     def reset(self) -> None:
         super().reset()
+        self._was_updated = False
         layout = "xywh" if self.protocol is None else self.box_format
         self._accumulators = {
             kind: Accumulator(None, "coco", geometry=GEOMETRIES[kind], box_format=layout)

@@ -52,6 +52,8 @@ def read_images(
 ) -> Annotations:
     """Read an item for each image. See `read_items`."""
     rows = read_items(items, source, detections, geometry)
+    for own in rows:
+        _refuse_padding(own)
     return annotations_of(rows, source, detections, rows[0].geometry if rows else geometry or "box")
 
 
@@ -126,6 +128,16 @@ def annotations_of(
     return coco_shapes.with_shapes(annotations, shapes, geometry)
 
 
+def _refuse_padding(own: ImageRows) -> None:
+    """Rows of -1 that fill a batch to one length would be scored as a class that is never found."""
+    if own.geometry == "box" and own.labels.dtype.kind in "if" and (own.labels == -1).any():
+        is_padding = (own.labels == -1) & np.isin(own.boxes, (0, -1)).all(axis=1)
+        if is_padding.any():
+            place = f"{own.place}, box {np.argmax(is_padding)}"
+            message = f"{place} is padding, with the label -1 and no size. Leave such rows out."
+            raise InputError("malformed", message)
+
+
 def _item_of(value: Any, detections: bool, geometry: Geometry) -> _Item:
     if isinstance(value, Mapping):  # torchvision's and torchmetrics' dicts
         return _item_of_dict(value, geometry)
@@ -154,6 +166,9 @@ def _item_of(value: Any, detections: bool, geometry: Geometry) -> _Item:
     if array.size and array.shape[1:] != (len(names),):
         raise ValueError(f"an array takes the columns {', '.join(names)}")
     array = array.reshape(-1, len(names))
+    if (array[:, -1] > np.floor(array[:, -1])).any():
+        columns = ", ".join(names)
+        raise ValueError(f"an array takes the columns {columns}, but its last is not whole numbers")
     return _Item(array[:, :4], array[:, -1], array[:, 4] if detections else None)
 
 
@@ -190,6 +205,8 @@ def _image_of(key: Any, index: int, size: Sequence[float]) -> Image:
 def _arrays_of(item: _Item, detections: bool) -> tuple[Floats, Any, dict[str, Floats]]:
     """Copies of the boxes, the labels and the other columns."""
     boxes, labels = as_array(item.boxes), as_array(item.labels).flatten()
+    if labels.dtype.kind == "b":
+        labels = labels.astype(int)
     if boxes.size and boxes.shape[1:] != (4,):
         raise ValueError(f"boxes have the shape {boxes.shape}, not N x 4")
     boxes = boxes.reshape(-1, 4).astype(float)

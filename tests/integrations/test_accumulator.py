@@ -117,7 +117,9 @@ def test_it_keeps_no_boxes_and_counts_a_repeated_image_once():
     metric = mapdiff.Accumulator(["cat"], "coco")
     metric.update([{**box, "scores": [0.5]}] * 2, [{**box, "image_id": "a.jpg"}] * 2)
     assert np.float64(1234.5).tobytes() not in pickle.dumps(metric)
-    assert (metric.compute()[0].metrics["AP"], codes(metric.compute())) == (1, ["image-repeated"])
+    with pytest.warns(mapdiff.InputWarning):
+        comparison = metric.compute()
+    assert (comparison[0].metrics["AP"], codes(comparison)) == (1, ["image-repeated"])
 
 
 def test_what_it_refuses():
@@ -267,3 +269,48 @@ def test_two_real_ranks_each_get_the_single_process_result(tmp_path, monkeypatch
         expected = one_shot(dataset, per_image(dataset, results)[:count], DEFAULTS)
         assert [result.per_class for result in comparison] == expected
         assert codes(comparison) == ["image-repeated"]
+
+
+CAT = {"boxes": [[0, 0, 5, 5]], "labels": [0]}
+DOG = {"boxes": [[0, 0, 5, 5]], "labels": [1]}
+NOTHING = {"boxes": [], "labels": [], "scores": []}
+
+
+def test_two_images_with_one_id_are_refused():
+    def given(*targets):
+        metric = mapdiff.Accumulator(["cat", "dog"], "coco")
+        metric.update([NOTHING] * len(targets), [{**each, "image_id": 0} for each in targets])
+        return metric
+
+    for call in (
+        lambda: given(CAT, DOG),
+        lambda: given(CAT).update([NOTHING], [{**DOG, "image_id": 0}]),
+        lambda: pickle.loads(pickle.dumps(given(CAT))).merge(given(DOG)),
+    ):
+        with pytest.raises(mapdiff.InputError, match="different labels have the image_id 0"):
+            call()
+    resized = {**CAT, "boxes": [[0, 0, 9, 9]]}
+    with pytest.warns(mapdiff.InputWarning, match=r"reset\(\).*image-repeated"):
+        given(CAT, resized).compute()
+
+
+def test_an_id_of_none_is_no_id():
+    metric = mapdiff.Accumulator(["cat"], "voc12")
+    metric.update([{**CAT, "scores": [1]}, NOTHING], [{**CAT, "image_id": None}] * 2)
+    assert metric.compute()[0].metrics["AP50"] == 0.5  # one of two is found
+
+
+def test_predictions_in_another_order_are_refused():
+    targets = [{**CAT, "image_id": 1}, {**DOG, "image_id": 2}]
+    with pytest.raises(mapdiff.InputError, match=r"predictions\[0\] has the image_id 2"):
+        mapdiff.Accumulator().update([{**each, "scores": [1]} for each in targets[::-1]], targets)
+
+
+def test_examine_and_sweep_take_it_and_its_report_can_be_pickled():
+    metric = mapdiff.Accumulator(["cat", "dog"], keep_boxes=True)
+    metric.update([{**CAT, "scores": [0.3]}, NOTHING], [CAT, DOG])
+    assert "class-without-detections" in codes(mapdiff.examine(metric))
+    swept = mapdiff.sweep(metric, protocols="voc12", confidences=[0.1, 0.5])
+    assert list(swept.to_flat().values()) == [0.5, 0]  # the cat is found, and then nothing
+    report = mapdiff.report(metric)
+    assert pickle.loads(pickle.dumps(report)).to_dict() == report.to_dict()

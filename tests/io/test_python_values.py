@@ -186,3 +186,25 @@ def test_class_names_may_be_a_dict_by_index(names):
 )
 def test_a_wrong_type_or_keyword_says_what_is_wanted(found, options, words):
     assert words in refusal(coco(OBJECTS), found, **options).message
+
+
+def test_two_lists_of_dicts_pair_up_where_only_the_targets_have_ids():
+    boxes = [{"boxes": [[x, 0, x + 5, 5]], "labels": [0]} for x in (0, 20)]
+    targets = [{**each, "image_id": key} for each, key in zip(boxes, (9, 4), strict=True)]
+    predictions = [{**each, "scores": [0.9]} for each in boxes]
+    assert values(targets, predictions) == [1]
+    with pytest.raises(mapdiff.InputError, match="The other side names its images"):
+        mapdiff.load(targets, predictions[:1])
+
+
+@pytest.mark.parametrize(
+    ("truth", "found", "words"),
+    [
+        ([[0, 0, 5, 5, 0], [0, 0, 0, 0, -1]], [[0, 0, 5, 5, 0.9, 0]], "box 1 is padding"),
+        ([[0, 0, 5, 5, 0], [-1] * 5], [[0, 0, 5, 5, 0.9, 0]], "box 1 is padding"),
+        ([[0, 0, 5, 5, 0]], [[0, 0, 5, 5, 0, 0.9]], "score, class, but its last is not whole"),
+    ],
+)
+def test_arrays_with_padding_or_other_columns_are_refused(truth, found, words):
+    with pytest.raises(mapdiff.InputError, match=words):
+        mapdiff.load([np.array(truth)], [np.array(found)])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
@@ -56,6 +57,7 @@ def examine(data: Dataset, protocol: Spec = "coco") -> Examination:
         >>> "crowd" in [finding.code for finding in examine(load(*demo_files())).findings]
         True
     """
+    data = as_dataset(data)
     named = resolve(protocol, data)
     findings = findings_on(evaluation_of(data), [named], sized=bool(len(data.detections)))
     findings += [*data.findings, *named.findings]

@@ -126,8 +126,8 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
     def compute(self) -> dict[str, Any]:
         """The original's dict of tensors: `map`, `map_50`, `mar_100`, `classes` and the rest."""
         if self.update_count and not self._was_updated:
-            message = "This metric cannot share its batches with another in a compute group."
-            raise InputError("usage", f"{message} Give MetricCollection no compute_groups.")
+            cause = "This metric cannot share its batches with another in a compute group."
+            raise InputError("usage", f"{cause} Give MetricCollection no compute_groups.")
         datasets = {kind: each.to_dataset() for kind, each in self._accumulators.items()}
         first = datasets[self.iou_type[0]]
         hint = f"Both sides are read as box_format={self.box_format!r}, in pixels."

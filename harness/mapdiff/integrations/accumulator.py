@@ -26,6 +26,7 @@ from mapdiff.io.annotations import Category, Key
 from mapdiff.io.box_format import LAYOUTS
 from mapdiff.io.geometries import stated_geometry
 from mapdiff.io.options import Options
+from mapdiff.io.python_shapes import as_array
 from mapdiff.protocols import Spec, resolve_all
 
 # Batches wait until there are this many boxes: matching has a fixed cost that many can share.
@@ -94,6 +95,7 @@ class Accumulator:
         self._waiting_boxes = 0
         self._images = 0
         self._has_ids: bool | None = None
+        self._label_digests: dict[Key, int] = {}  # by image_id
 
     def update(self, predictions: ImageDicts, targets: ImageDicts) -> None:
         """Take one batch.
@@ -106,18 +108,23 @@ class Accumulator:
                 width), `iscrowd`, `difficult` and `area`.
 
         Raises:
-            InputError: The batch is malformed or has an unknown label. Nothing of it is kept.
+            InputError: The batch is malformed, has an unknown label, or uses an `image_id` for a
+                second image. Nothing of it is kept.
         """
         check_lists(predictions, targets)
         if not len(targets):
             return
-        has_ids = "image_id" in targets[0] if self._has_ids is None else self._has_ids
-        if any(("image_id" in target) != has_ids for target in targets):
+        ids = [target.get("image_id") for target in targets]
+        has_ids = ids[0] is not None if self._has_ids is None else self._has_ids
+        if any((image_id is not None) != has_ids for image_id in ids):
             raise InputError("malformed", "Either every target has an image_id, or none has.")
         keys: Sequence[Key] = range(self._images, self._images + len(targets))
         if has_ids:
-            keys = [_key_of(target["image_id"]) for target in targets]
+            keys = list(map(_key_of, ids))
+            _refuse_other_order(predictions, keys)
         batch = self._format.read(predictions, targets, keys)
+        if has_ids:
+            self._note_images((image.key, image.label_digest) for image in batch)
         self._kept += batch
         self._waiting_boxes += sum(image.boxes for image in batch)
         self._images += len(targets)
@@ -129,7 +136,8 @@ class Accumulator:
         """Take in what the others have seen, and return this one.
 
         Raises:
-            InputError: They were made with other arguments, or their targets had no `image_id`.
+            InputError: They were made with other arguments, their targets had no `image_id`, or two
+                images have the same one.
         """
         for other in others:
             if not isinstance(other, Accumulator) or other._settings != self._settings:
@@ -138,6 +146,7 @@ class Accumulator:
             if False in (self._has_ids, other._has_ids):
                 message = "Merging needs an image_id in every target, to tell images apart."
                 raise InputError("usage", message)
+        self._note_images(pair for other in others for pair in other._label_digests.items())
         # Of an image that comes twice the first counts, so nothing may wait behind later parts.
         for each in (self, *others):
             each._match_waiting()
@@ -160,7 +169,7 @@ class Accumulator:
         images = [image for turn in turns for image in turn if image is not None]
         merged = copy(self)
         merged._kept = [image._replace(key=place) for place, image in enumerate(images)]
-        merged._images, merged._has_ids = len(images), False
+        merged._images, merged._has_ids, merged._label_digests = len(images), False, {}
         return merged
 
     def compute(self, gather: bool = True) -> Comparison:
@@ -189,6 +198,8 @@ class Accumulator:
             message = f"Counted once: {counted(repeats, 'image')} given again."
             finding = Finding("image-repeated", f"{message} Call reset() between epochs.", repeats)
             comparison = replace(comparison, findings=(*comparison.findings, finding))
+            if repeats >= len(data.images):  # more than a sampler's padding
+                warn(f"{finding.message} [{finding.code}]")
         return comparison
 
     def to_dataset(self) -> Dataset:
@@ -206,6 +217,18 @@ class Accumulator:
     def _settings(self) -> tuple[object, ...]:
         protocols = [named.protocol for named in self._protocols]
         return self._format, protocols, self._keeps_boxes
+
+    def _note_images(self, digests: Iterable[tuple[Key, int]]) -> None:
+        """An id that comes again is left out, so it must be the same image."""
+        new: dict[Key, int] = {}
+        for key, digest in digests:
+            if new.setdefault(key, self._label_digests.get(key, digest)) != digest:
+                raise InputError(
+                    "id-repeated",
+                    f"Two targets with different labels have the image_id {key!r}. Each image needs"
+                    " an id of its own, across all batches and ranks. Call reset() between epochs.",
+                )
+        self._label_digests |= new
 
     def _match_waiting(self) -> None:
         if self._keeps_boxes or not self._kept:
@@ -226,6 +249,7 @@ class Accumulator:
     def __copy__(self) -> "Accumulator":
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), _parts=list(self._parts), _kept=list(self._kept))
+        twin._label_digests = dict(self._label_digests)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -245,6 +269,19 @@ def _categories_of(classes: Any) -> tuple[Category, ...]:
     except (TypeError, ValueError):
         wanted = "a list of names, a list of labels, or a dict from label to name"
         raise InputError("usage", f"classes takes {wanted}, not {classes!r:.60}.") from None
+
+
+def _refuse_other_order(predictions: ImageDicts, keys: Sequence[Key]) -> None:
+    """The two lists pair up by position, which the predictions' own ids must not contradict."""
+    for index, (prediction, key) in enumerate(zip(predictions, keys, strict=True)):
+        if not isinstance(prediction, Mapping) or prediction.get("image_id") is None:
+            continue
+        stated = as_array(prediction["image_id"])
+        if stated.size == 1 and (own := _key_of(stated)) != key and own in keys:
+            message = (
+                f"predictions[{index}] has the image_id {own!r}, and targets[{index}] {key!r}."
+            )
+            raise InputError("malformed", f"{message} Give both lists in the same order.")
 
 
 def _key_of(image_id: Any) -> Key:

@@ -32,6 +32,11 @@ class KeptImage(NamedTuple):
     def boxes(self) -> int:
         return len(self.ground_truth.boxes) + len(self.detections.boxes)
 
+    @property
+    def label_digest(self) -> int:
+        """Equal for one image in every process, however it was resized or flipped."""
+        return hash(tuple(sorted(self.ground_truth.labels.astype(float).tolist())))
+
 
 @dataclass(frozen=True)
 class LoopFormat:

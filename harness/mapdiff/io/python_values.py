@@ -57,6 +57,20 @@ def read_value(value: Any, source: str, detections: bool, geometry: Geometry | N
     return read_images(((None, item) for item in items), source, detections, geometry)
 
 
+def with_ids_of_targets(predictions: Any, targets: Any) -> Any:
+    """A loop's two lists pair up by position, though only its targets have an `image_id`."""
+    if not isinstance(targets, list | tuple) or len(targets) != len(predictions):
+        return predictions
+    if not all(_is_dict_of_one_image(item) for item in (*predictions, *targets)):
+        return predictions
+    if any(item.get("image_id") is not None for item in predictions):
+        return predictions
+    ids = [target.get("image_id") for target in targets]
+    if len(set(map(str, ids))) < len(ids):  # a fault to report of the targets
+        return predictions
+    return [{**item, "image_id": key} for item, key in zip(predictions, ids, strict=True)]
+
+
 def read_coco_dataset(
     dataset: Mapping[str, Any], source: str, geometry: Geometry | None
 ) -> Annotations:
@@ -82,7 +96,7 @@ def read_coco_results(items: list[Any], source: str, geometry: Geometry | None) 
 
 def _read_array(array: Any, source: str, detections: bool) -> Annotations:
     """Read one array for all images, which has the columns that pycocotools takes."""
-    names = ["imageid", "x", "y", "w", "h", "score", "categoryid"]
+    names = ["image_id", "x", "y", "w", "h", "score", "category_id"]
     if not detections:
         names.remove("score")
     if array.shape[1] != len(names):
@@ -91,7 +105,8 @@ def _read_array(array: Any, source: str, detections: bool) -> Annotations:
             f"{source} has {array.shape[1]} columns. One array for all images takes"
             f" {', '.join(names)}. For one array an image, give a list or a dict of them.",
         )
+    headings = [name.replace("_", "") for name in names]
     table = tables.Table(
-        source, names, lambda index: array[:, index], lambda row: f"{source}, row {row}"
+        source, headings, lambda index: array[:, index], lambda row: f"{source}, row {row}"
     )
     return box_table.read_table(table, detections)

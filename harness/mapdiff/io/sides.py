@@ -27,6 +27,10 @@ def read_both(
 
     The detections come first, since they tell which split and which geometry are meant.
     """
+    if isinstance(detections, list | tuple) and detections:
+        from mapdiff.io.python_values import with_ids_of_targets
+
+        detections = with_ids_of_targets(detections, ground_truth)
     labels, predictions = _read_at_once(ground_truth, detections, options)
     if predictions is None:
         try:

@@ -22,6 +22,16 @@ class Remembering:
         self._steps: dict[str, OrderedDict[Hashable, dict[Hashable, Any]]] = {}
         self._lock = Lock()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A lock cannot be pickled, and the outputs can be computed again."""
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_steps", "_lock")
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Remembering.__init__(self)
+        vars(self).update(state)
+
     def outputs(self, step: str, stage: Stage, protocol: Protocol, keep: int) -> dict[Any, Any]:
         """A step's outputs under this protocol, by its further arguments. Add to it to store one."""
         key = tuple(getattr(protocol, name) for name in conventions_of(stage))

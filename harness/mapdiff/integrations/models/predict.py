@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.sweep import CONFIDENCES, Sweep, sweep_over
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
@@ -172,11 +173,11 @@ def sweep(
     options = ModelOptions(
         images, anchors, input_size, stretch, softmax, single_label, across_classes
     )
-    if isinstance(source, Dataset):
+    if isinstance(source, Dataset) or hasattr(source, "to_dataset"):
         if len(nms) or input_options or anchors is not None or options != ModelOptions():
             message = "Saved detections are past NMS: that option needs a model in their place."
             raise InputError("usage", message)
-        return sweep_over({None: source}, protocols, confidences)
+        return sweep_over({None: as_dataset(source)}, protocols, confidences)
     options, reading = replace(options, min_score=min(confidences)), Options(**input_options)
     runs = _predictions(source, ground_truth, options, reading, list(nms), _NMS_THRESHOLDS)
     return sweep_over({run.settings.nms: run.data for run in runs}, protocols, confidences)

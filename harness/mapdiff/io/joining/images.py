@@ -153,6 +153,8 @@ def _refuse_unpaired_lists(labels: Annotations, detections: Annotations) -> None
     if len(lists) == 1 or len(labels.images) != len(detections.images):
         lengths = " and ".join(f"{s.source} lists {counted(len(s.images), 'image')}" for s in lists)
         advice = "Give two lists of one length, or a dict by image id or file name."
+        if len(lists) == 1:
+            advice = "The other side names its images, so give a dict by image id or file name."
         raise InputError("image-unknown", f"{lengths} by position alone. {advice}")
 
 

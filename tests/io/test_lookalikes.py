@@ -4,6 +4,8 @@ import json
 import random
 
 import PIL.Image
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import mapdiff
@@ -178,3 +180,62 @@ def test_pictures_beside_any_labels_give_the_sizes(write, tmp_path, files):
 def test_a_folder_in_no_format_gets_advice_that_can_work(write, files, advice):
     write(files | {"dt.csv": table(*CORNERS, scores=True)})
     assert advice in refusal("gt", "dt.csv").message
+
+
+def _with_splits(prefix):
+    """The test split is BOXES. The training split has other boxes, on images with this prefix."""
+    header, *rows = table(*CORNERS).splitlines()
+    train = [f"{prefix}{image}.png,cat,1,1,5,5,train" for image in IMAGES]
+    return "\n".join([f"{header},split", *train, *(f"{row},test" for row in rows)])
+
+
+def test_a_table_of_several_splits_is_scored_on_that_of_the_detections(write):
+    write({"gt.csv": _with_splits("other"), "dt.csv": table(*CORNERS, scores=True)})
+    data = mapdiff.load("gt.csv", "dt.csv")
+    assert_read_as_written(data)
+    assert data.reading.split == "test"
+    write({"dt.csv": table(*CORNERS, scores=True) + "\notheri0.png,cat,1,1,5,5,0.5"})
+    assert len(mapdiff.load("gt.csv", "dt.csv").objects) == len(BOXES) + len(IMAGES)
+
+
+def test_splits_whose_images_have_the_same_names_are_not_merged(write):
+    write({"gt.csv": _with_splits(""), "dt.csv": table(*CORNERS, scores=True)})
+    assert refusal("gt.csv", "dt.csv").code == "split"
+    assert_read_as_written(mapdiff.load("gt.csv", "dt.csv", split="test"))
+
+
+def test_the_shards_of_a_hub_data_set_keep_their_splits_and_their_row_numbers(write, tmp_path):
+    def shard(name, boxes):
+        rows = [{"objects": {"bbox": [box], "category": ["cat"]}} for box in boxes]
+        pq.write_table(pa.Table.from_pylist(rows), tmp_path / f"gt/{name}.parquet")
+
+    rows = (f"{n},cat,{x},{y},{x + w},{y + h},0.5" for n, (x, y, w, h) in enumerate(XYWH))
+    write({"dt.csv": "\n".join(["image_id,class,x1,y1,x2,y2,score", *rows])})
+    (tmp_path / "gt").mkdir()
+    shard("test-00000-of-00002", XYWH[:100])
+    shard("test-00001-of-00002", XYWH[100:])
+    shard("train-00000-of-00001", XYWH[:7])
+    assert refusal("gt", "dt.csv").code == "split"
+    data = mapdiff.load("gt", "dt.csv", split="test")
+    assert_read_as_written(data)
+    assert len(data.images) == len(BOXES)
+
+
+def test_two_models_in_one_table_are_not_scored_as_one(write):
+    detections = table("model," + CORNERS[0], "m{n}," + CORNERS[1], scores=True)
+    write({"gt.csv": table(*CORNERS), "dt.csv": detections})
+    assert "several models (m0, m1)" in refusal("gt.csv", "dt.csv").message
+
+
+def test_detections_may_lie_in_a_folder_for_each_clip(write):
+    write(
+        {
+            "gt.csv": "image,class,x1,y1,x2,y2\nday/1.png,cat,1,1,9,9\nnight/1.png,cat,21,21,29,29",
+            "dt/day/1.txt": "cat 0.9 1 1 9 9",
+            "dt/night/1.txt": "cat 0.8 21 21 29 29",
+        }
+    )
+    assert mapdiff.evaluate(mapdiff.load("gt.csv", "dt"), "voc12").metrics["AP50"] == 1
+    # Two models' folders hold the same images, and must not be scored as one.
+    write({"gt.csv": "image,class,x1,y1,x2,y2\n1.png,cat,1,1,9,9"})
+    assert refusal("gt.csv", "dt").code == "image-ambiguous"

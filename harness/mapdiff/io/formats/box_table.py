@@ -23,9 +23,11 @@ from mapdiff.io.annotations import (
 from mapdiff.io.box_format import BoxFormat
 from mapdiff.io.formats import table_columns
 from mapdiff.io.formats.columns import attribute_column, coded_classes, scores_if_any, units_of
+from mapdiff.io.formats.label_folders import SPLIT_NAME
 from mapdiff.io.formats.source import Source
 from mapdiff.io.formats.table_columns import BOX, CLASS_NAME, FLAGS, FRAME, IMAGE, SCORE, BoxColumns
 from mapdiff.io.formats.unrecognised import table_advice
+from mapdiff.io.metadata.splits import sole_split
 from mapdiff.io.parsing import tables
 from mapdiff.io.parsing.tables import Table
 
@@ -55,7 +57,24 @@ def read(source: Source) -> Annotations:
     else:
         table = tables.read_csv(source.path, _NEEDED)
     assert table
-    return read_table(table, source.is_detections, any_class=source.options.classes == "any")
+    any_class = source.options.classes == "any"
+    # JSON is read while the detections are, so their images could not pick its split.
+    if not source.is_detections and source.kind != "json" and (splits := _splits_of(table)):
+        parts = {name: read_table(part, False, any_class) for name, part in splits.items()}
+        images = {name: part.images for name, part in parts.items()}
+        if split := sole_split(images, source.path, source.options, source.detections):
+            return replace(parts[split], split=split)
+    return read_table(table, source.is_detections, any_class)
+
+
+def _splits_of(table: Table) -> dict[str, Table]:
+    """The rows of each split, if a column names several, such as train and test."""
+    if not (column := table.find("split", "subset", "set")):
+        return {}
+    names, codes = table.codes(column)
+    if len(names) < 2 or not all(map(SPLIT_NAME.match, names)):
+        return {}
+    return {name: table.take(np.flatnonzero(codes == code)) for code, name in enumerate(names)}
 
 
 def lacking_columns(header: Collection[str]) -> str:
@@ -89,6 +108,8 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
             )
 
     _refuse_totals(table, numbers[:, rows], rows)
+    if is_detections:
+        _refuse_several_models(table)
 
     images, image_of, first_rows = _images(table, image_columns, box.names)
     flags = {flag: column for flag, names in FLAGS.items() if (column := table.find(*names))}
@@ -209,6 +230,17 @@ def _refuse_possible_classes(table: Table, columns: list[str], rows: Ints) -> No
                 f" ({examples(values)}) may be one. Rename it, or give --classes any for one class."
             )
             raise InputError("format", message, choices=[["--classes", "any"]])
+
+
+def _refuse_several_models(table: Table) -> None:
+    """Each model's boxes would count as false positives beside the other's."""
+    column = table.find("model", "modelname")
+    if column and len(models := list(filter(None, table.codes(column)[0]))) > 1:
+        message = (
+            f"{table.source} has the detections of several models ({examples(models)}). Save a file"
+            f" for each. To score them as one, rename the column {table.written(column)}."
+        )
+        raise InputError("format", message)
 
 
 def _refuse_totals(table: Table, numbers: Floats, rows: Ints) -> None:

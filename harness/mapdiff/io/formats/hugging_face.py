@@ -5,6 +5,7 @@ They come as an image folder's `metadata.jsonl`, as the Hub's Parquet files and 
 
 import json
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,14 +52,22 @@ def claims(source: Source) -> bool:
 
 def read(source: Source) -> Annotations:
     if source.kind == "parquet":
-        with parquet_file(source.path) as file:
+        return read_shards([source.path], source)
+    annotations = _read_records(source.records(dict), None, str(source.path), source.is_detections)
+    return columns.with_image_files(annotations, source.folder)
+
+
+def read_shards(paths: list[Path], source: Source) -> Annotations:
+    """Parquet files as one table, so that rows without a name or an id are numbered throughout."""
+    records = []
+    for path in paths:
+        with parquet_file(path) as file:
             leaves = [column.path for column in file.schema]
             names = [name for name in file.schema_arrow.names if f"{name}.bytes" not in leaves]
             table = file.read(names + [leaf for leaf in leaves if leaf == "image.path"])
             declared = _declared_classes(file.schema_arrow)
-        return _read_records(table.to_pylist(), declared, str(source.path), source.is_detections)
-    annotations = _read_records(source.records(dict), None, str(source.path), source.is_detections)
-    return columns.with_image_files(annotations, source.folder)
+        records += table.to_pylist()
+    return _read_records(records, declared, str(source.path), source.is_detections)
 
 
 def read_dataset(dataset: Any, source: str, is_detections: bool) -> Annotations:

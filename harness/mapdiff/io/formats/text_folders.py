@@ -7,7 +7,7 @@ from pathlib import Path
 from mapdiff.data.messages import InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Image
 from mapdiff.io.formats import dota_labels, kitti, text_boxes, visdrone, yolo, yolo_poses
-from mapdiff.io.formats.label_folders import ALL_FOLDERS, images_of
+from mapdiff.io.formats.label_folders import ALL_FOLDERS, SPLIT_NAME, images_of
 from mapdiff.io.formats.source import Source
 from mapdiff.io.formats.unrecognised import unknown_rows
 from mapdiff.io.metadata.class_names import Names, names_for
@@ -105,6 +105,8 @@ def _read_label_rows(paths: list[Path], source: Source, names: Names | None) -> 
 
 def _read_detections(source: Source) -> Annotations:
     splits = source.label_files
+    if len(splits) > 1 and ALL_FOLDERS not in splits and _are_parts_of_one_run(splits):
+        splits = {ALL_FOLDERS: [path for paths in splits.values() for path in paths]}
     if len(splits) > 1 and ALL_FOLDERS not in splits:
         example = next(iter(splits.values()))[0].parent
         message = f"{source.path} has several folders of text files. Give one: {example}."
@@ -123,6 +125,14 @@ def _read_detections(source: Source) -> Annotations:
     if not len(text) or any(map(text_boxes.is_row, text.sample)) or (text.width == 6).all():
         return text_boxes.read_rows(text, source.path, is_detections=True)
     raise unknown_rows(text.place(0), text.row(0), is_detections=True)
+
+
+def _are_parts_of_one_run(folders: dict[str, list[Path]]) -> bool:
+    """Whether folders are such as `day` and `night`, and not splits or runs with `labels` inside."""
+    return all(
+        paths[0].parent.name == name and not SPLIT_NAME.search(name)
+        for name, paths in folders.items()
+    )
 
 
 def _read_benchmark_rows(text: TextRows, source: Source) -> Annotations | None:

@@ -1,13 +1,14 @@
 """Which of a data set's splits the detections are for. Only the names of images decide that."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.io.annotations import Annotations, Image
 from mapdiff.io.metadata.lists import LISTED
-from mapdiff.io.names import UNKNOWN, find_images
+from mapdiff.io.names import UNKNOWN, find_images, title
 from mapdiff.io.options import Options
 
 _VALIDATION = ("val", "valid", "validation")
@@ -50,7 +51,39 @@ def split_for(
     return split, []
 
 
-def _asked_for(splits: Splits, source: object, wanted: str) -> str:
+def sole_split(
+    splits: Mapping[str, Sequence[Image]],
+    source: object,
+    options: Options,
+    detections: Annotations | None,
+) -> str | None:
+    """The one part of a table or of its shards that the detections are on, or None for all parts.
+
+    Raises:
+        InputError: The split asked for does not exist, or the splits give their images the same names.
+    """
+    if options.split is not None:
+        return _asked_for(splits, source, str(options.split))
+    wanted = detections.images if detections else []
+    held = {name: find_images(wanted, images) != UNKNOWN for name, images in splits.items()}
+    names = [name for name in splits if held[name].any()]
+    if len(names) == 1:
+        return names[0]
+    titles = Counter(name for images in splits.values() for name in set(map(title, images)))
+    if max(titles.values(), default=0) > 1:
+        raise _several_splits(names or list(splits), source)
+    return None
+
+
+def _several_splits(names: list[str], source: object) -> InputError:
+    message = (
+        f"The detections' images are in several splits of {source}: {', '.join(names)}."
+        " Say which they are for with --split."
+    )
+    return InputError("split", message, choices=[["--split", name] for name in names])
+
+
+def _asked_for(splits: Collection[str], source: object, wanted: str) -> str:
     for spellings in ([wanted.lower()], _VALIDATION if wanted.lower() in _VALIDATION else []):
         for name in splits:
             if name.lower() in spellings:
@@ -78,11 +111,7 @@ def _holding(splits: Splits, source: object, detections: Annotations | None) -> 
     names = [name for name in names if "train" not in name.lower()] or names
     names = [name for name in names if not _is_union(name, names, splits)]
     if len(names) > 1:
-        message = (
-            f"The detections' images are in several splits of {source}: {', '.join(names)}."
-            " Say which they are for with --split."
-        )
-        raise InputError("split", message, choices=[["--split", name] for name in names])
+        raise _several_splits(names, source)
     return names[0]
 
 

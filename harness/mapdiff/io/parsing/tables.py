@@ -94,6 +94,13 @@ class Table:
             return cells.astype(np.float64)  # type: ignore[no-any-return]
         return self.text_cells(name).numbers(self.place, name)
 
+    def take(self, rows: Ints) -> "Table":
+        def column(index: int) -> Any:
+            cells = self.column(index)
+            return [cells[row] for row in rows] if isinstance(cells, list) else cells.take(rows)
+
+        return Table(self.source, self.headings, column, lambda row: self.place(rows[row]))
+
     def _index(self, name: str) -> int:
         if self.header.count(name) > 1:
             raise InputError("malformed", f"{self.source} has two columns called {name}.")

@@ -260,3 +260,34 @@ def test_the_documented_workflow_passes_actionlint(write):
         write({".github/workflows/map.yml": text})
         done = subprocess.run([program("actionlint")], capture_output=True, text=True)
         assert done.returncode == code, done.stdout + done.stderr
+
+
+def test_labels_in_another_order_do_not_fail_a_better_model(recorded, run, write):
+    truth, found = recorded
+    write({"dt.json": worse(found)})
+    run(*CHECK, "--update")
+    backwards = truth["annotations"][::-1]
+    write({"gt.json": {**truth, "annotations": backwards}})
+    assert run(*CHECK, "--json")["label_changes"] == ["order"]
+    write({"dt.json": found})
+    assert run(*CHECK, "--json")["changed"] == ["detections"]
+    write({"gt.json": {**truth, "annotations": [{**backwards[0], "iscrowd": 1}, *backwards[1:]]}})
+    assert "ground truth" in run(*CHECK, "--json", code=1)["changed"]
+
+
+@pytest.mark.parametrize("option", ["only_classes", "only_images"])
+def test_a_forgotten_subset_is_named(tmp_path, option):
+    data, path = mapdiff.load(*mapdiff.demo_files()), tmp_path / "b.json"
+    picks = {"only_classes": ["car", "bus"], "only_images": data.images.names[:30]}
+    part = mapdiff.load(*mapdiff.demo_files(), **{option: picks[option]})
+    mapdiff.check(part, path, "coco", update=True)
+    assert mapdiff.check(part, path).changed == []
+    outcome = mapdiff.check(data, path)
+    assert [change.name for change in outcome.reading_changes] == [option]
+    assert "Now: all." in str(outcome)
+
+
+def test_a_failed_check_is_false():
+    data = as_is(case("half-found"))  # one of two objects is found
+    assert mapdiff.check(data, minimum={"AP50": 0.4})
+    assert not mapdiff.check(data, minimum={"AP50": 0.6})

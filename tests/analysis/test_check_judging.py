@@ -263,3 +263,24 @@ def test_limits_beside_a_baseline(half_found, tmp_path):
 )
 def test_a_limit_that_cannot_be_used(half_found, words, message):
     assert message in half_found(*words, code=2)
+
+
+def test_a_better_miss_rate_is_not_called_a_worse_model(real_data, against):
+    """The papers give 8.13 for MBNet and 7.58 for MLPD, whose COCO AP is the lower."""
+    mbnet, mlpd = (
+        mapdiff.load(
+            real_data / "kaist/KAIST_annotation.json", real_data / f"kaist/{name}_result.txt"
+        )
+        for name in ("MBNet", "MLPD")
+    )
+    outcome = against(mbnet, mlpd)
+    assert "though MR/reasonable improved" in str(outcome)
+    (ap,) = (m for m in outcome.moves if m.is_overall and (m.protocol, m.metric) == ("coco", "AP"))
+    assert ap.allowed > 0.01
+    assert "the model got worse" in str(against(mlpd, mbnet))
+
+
+def test_a_limit_holds_under_the_first_protocol_that_reports_its_metric():
+    data = mapdiff.load(*mapdiff.demo_files())
+    outcome = mapdiff.check(data, minimum=["P=0.1", "AP50=0.1", "R@0.25=0.1"])
+    assert [held.protocol for held in outcome.limits] == ["ultralytics", "coco", "coco"]

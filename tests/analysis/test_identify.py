@@ -261,3 +261,23 @@ def test_a_setting_is_found_through_a_sample_of_large_data(monkeypatch):
 
 def test_a_mistyped_metric_gets_the_nearest_names(run):
     assert "Nearest: AP50" in run("identify", "no", "files", "--claim", "AO50=0.5", code=2)
+
+
+def test_a_papers_all_day_and_night_on_kaist(real_data):
+    """The three figures of MLPD, where "all" is the reasonable subset by day and by night."""
+    folder = real_data / "kaist"
+    data = mapdiff.load(folder / "KAIST_annotation.json", folder / "MLPD_result.txt")
+    found = mapdiff.identify(data, ["MR_all=7.58", "MR_day=7.96", "MR_night=6.95"])
+    assert (found.verdict, found.matches[0].label) == ("match", "kaist (reasonable)")
+
+
+def test_figures_that_were_held_in_float32():
+    data = as_is(case("half-found"))  # 51 of COCO's 101 recall levels are reached
+    for figure in (float(np.float32(51 / 101)), np.float32(0.505)):
+        assert mapdiff.identify(data, {"AP50": figure}).matches[0].protocol == "coco"
+
+
+def test_a_lone_class_does_not_settle_its_own_mean(real_data):
+    folder = real_data / "person7"
+    data = mapdiff.load(folder / "groundtruths", folder / "detections", boxes="xywh")
+    assert mapdiff.identify(data, {"mAP": "24.57"}).settle is None

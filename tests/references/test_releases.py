@@ -9,6 +9,7 @@ from mapdiff.analysis import verify
 from mapdiff.divergence.probes import scene, slid
 from mapdiff.divergence.scene import Object
 from mapdiff.references.releases import install
+from tests.geometry.samples import sample
 from tests.support import case
 
 
@@ -109,3 +110,15 @@ def test_a_deleted_crowd_takes_no_object_with_it_that_shares_its_id():
     objects = [Object((0, 0, 20, 20), id=1), Object((50, 0, 20, 20), crowd=True, id=1)]
     data = mapdiff.load(*scene(objects, [(0, 0, 20, 20)]).to_coco(), as_is=True)
     assert mapdiff.evaluate(data, "lvis").metrics["AP50"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("geometry", ["mask", "keypoints"])
+def test_a_default_row_asks_for_no_tool_on_any_geometry(geometry, monkeypatch):
+    monkeypatch.setattr(verify, "ALWAYS", ["pycocotools"])
+    monkeypatch.setattr(verify.Reference, "is_missing", True)
+    data = mapdiff.load(*sample(geometry, 0), geometry=geometry)
+    verification = mapdiff.compare(data, verify=True).verification
+    assert [(check.tool, check.required) for check in verification.checks] == [
+        ("pycocotools", False)
+    ]
+    assert verification.passed

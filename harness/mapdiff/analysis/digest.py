@@ -7,7 +7,7 @@ Images and classes go by name, and ids count only as far as they can move a numb
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,20 @@ _HASHED_APART = {*(f.name for f in fields(BoxRows)), "id", "last_with_id", "attr
 def label_digests(data: Dataset) -> dict[str, str]:
     """Return a digest for each part of the ground truth, such as "boxes" or "crowd"."""
     return {name: _sha256(values)[:16] for name, values in _label_parts(data)}
+
+
+def unordered_digest(data: Dataset) -> str:
+    """Return one digest of the ground truth that is the same in any order of an image's objects."""
+    objects = data.objects
+    flags = (objects.crowd, objects.difficult, objects.ignore)
+    order = np.lexsort(
+        (*flags, objects.area, *objects.boxes.xywh().T, objects.label, objects.image)
+    )
+    objects = objects[order]
+    # Outlines are numbered in the order of the file, so each goes by its first row instead.
+    _, first_row, codes = np.unique(objects.outline, return_index=True, return_inverse=True)
+    objects = replace(objects, outline=np.where(objects.outline, first_row[codes] + 1, 0))
+    return _sha256([label_digests(replace(data, objects=objects))])[:16]
 
 
 def detections_digest(data: Dataset) -> str:

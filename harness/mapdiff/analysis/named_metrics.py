@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
+import numpy as np
+
 from mapdiff.data.messages import InputError
 from mapdiff.data.nearest import nearest_names
 from mapdiff.metrics.catalogue import find_metric, headline_of, metrics_at_score
@@ -29,10 +31,15 @@ class Figure(NamedTuple):
 def figure_texts(figures: Figures) -> list[str]:
     """`NAME=NUMBER` for each, from one such text, a list of them, or a mapping."""
     if isinstance(figures, Mapping):
-        return [f"{name}={value}" for name, value in figures.items()]
+        return [f"{name}={_as_written(value)}" for name, value in figures.items()]
     if isinstance(figures, str) or not isinstance(figures, Iterable):
         return [str(figures)]
     return [str(text) for text in figures]
+
+
+def _as_written(value: object) -> str:
+    """Formatting would widen NumPy's float32 0.398 to 0.39800000190734863."""
+    return str(value) if isinstance(value, np.floating) else f"{value}"
 
 
 def read_figure(text: str) -> Figure | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mapdiff.data.messages import counted
 from mapdiff.data.shapes import PLURALS
 
 # What `--classes` takes, besides pairs such as 0=cat,1=dog.
@@ -51,6 +52,9 @@ class Reading:
     class_map: str = ""
     # Detections on an image that the labels lack are false positives, and are not left out.
     background_images: bool = False
+    # What a subset has kept, if not all: the classes' names, and the number of images.
+    only_classes: tuple[str, ...] = ()
+    only_images: int = 0
 
     # Facts about the input, which are no decisions.
     saved_by_yolo: bool = field(default=False, compare=False)  # only YOLO tools write that form
@@ -96,6 +100,8 @@ class Reading:
             "score_column": self.score_column,
             "angles": self.angles,
             "gt_angles": self.gt_angles,
+            "only_classes": ",".join(sorted(self.only_classes)),
+            "only_images": counted(self.only_images, "image") if self.only_images else "",
         }
         return {name: value for name, value in decisions.items() if value}
 

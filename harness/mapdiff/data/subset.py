@@ -46,7 +46,13 @@ def subset(
             f"The subset has no objects to score, in {counted(len(smaller.images), 'image')} and"
             f" {counted(len(smaller.classes), 'class')} ({examples(smaller.classes)}).",
         )
-    return replace(kept, findings=(*data.findings, _left_out(without_unscored(data), smaller)))
+    reading = data.reading
+    if not keep_images.all():
+        reading = replace(reading, only_images=len(smaller.images))
+    if not keep_classes[data.scored_classes].all():
+        reading = replace(reading, only_classes=smaller.classes)
+    findings = (*data.findings, _left_out(without_unscored(data), smaller))
+    return replace(kept, reading=reading, findings=findings)
 
 
 def image_mask(data: Dataset, images: Selection | None) -> Flags:

@@ -74,7 +74,7 @@ def resolve(spec: Spec, data: Dataset | Geometry | None = None, name: str = "") 
     if isinstance(spec, Named):
         named = spec
         if spec.tool and geometry not in (None, spec.geometry):
-            named = _from_text(spec.name, geometry)
+            named = replace(_from_text(spec.name, geometry), optional=spec.optional)
     elif isinstance(spec, str | Protocol):
         named = _from_text(signature(spec) if isinstance(spec, Protocol) else spec, geometry)
     else:

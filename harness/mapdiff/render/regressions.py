@@ -105,6 +105,11 @@ def _failures(outcome: "Outcome") -> Iterator[str]:
             f"the reading of the files has changed ({names}), so the values cannot be compared."
             " If that is meant, --update accepts it."
         )
+    elif failing and outcome.changed == ["detections"] and outcome.improved:
+        yield (
+            f"{_count(failing)} got worse, though {outcome.improved} improved. Only the detections"
+            " changed. If that is a fair trade, --update accepts it."
+        )
     elif failing and outcome.changed == ["detections"]:
         yield f"{_count(failing)} got worse. Only the detections changed: the model got worse."
     elif failing:
@@ -139,7 +144,7 @@ def _reading_change(change: "ReadingChange") -> str:
     def in_words(decision: str | None) -> str:
         if change.name == "classes":
             decision = CLASS_JOINS.get(decision or "", decision)
-        text = decision or "none"
+        text = decision or ("all" if change.name.startswith("only_") else "none")
         return text if len(text) <= _LONGEST_DECISION else f"{text[:_LONGEST_DECISION]}..."
 
     return f"The baseline has: {in_words(change.before)}. Now: {in_words(change.after)}."

@@ -9,9 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mapdiff.analysis.check.baseline import Baseline
-from mapdiff.analysis.digest import detections_digest, differing_parts, label_digests
+from mapdiff.analysis.digest import (
+    detections_digest,
+    differing_parts,
+    label_digests,
+    unordered_digest,
+)
 from mapdiff.analysis.slices import Slice
 from mapdiff.data.dataset import BoxRows, Dataset
+
+_UNORDERED = "all, in any order"
 
 
 class ReadingChange(NamedTuple):
@@ -33,7 +40,7 @@ class InputChanges:
 
 def ground_truth_digests(data: Dataset, slices: Sequence[Slice]) -> dict[str, str]:
     """A digest for each part of the labels, and one for which objects each slice has."""
-    digests = label_digests(data)
+    digests = {**label_digests(data), _UNORDERED: unordered_digest(data)}
     if slices:
         members = {
             each.name: each.keep[data.objects.image].tolist() for each in slices if each.objects
@@ -51,15 +58,26 @@ def input_changes(baseline: Baseline, data: Dataset, slices: Sequence[Slice]) ->
             labels=() if has_same_labels else ("objects",),
         )
     before, after = baseline.reading or {}, data.reading.to_dict()
+    has_new_detections = detections_digest(data) != baseline.detections
+    labels = _label_changes(baseline.ground_truth, ground_truth_digests(data, slices))
+    if labels == ("order",) and has_new_detections:
+        labels = ()  # the order only settles equal IoUs, which is no reason not to judge a new model
     return InputChanges(
-        detections=detections_digest(data) != baseline.detections,
-        labels=tuple(differing_parts(baseline.ground_truth, ground_truth_digests(data, slices))),
+        detections=has_new_detections,
+        labels=labels,
         reading=tuple(
             ReadingChange(name, before.get(name), after.get(name))
             for name in {**before, **after}
             if before.get(name) != after.get(name)
         ),
     )
+
+
+def _label_changes(before: dict[str, str], after: dict[str, str]) -> tuple[str, ...]:
+    """The parts that differ, or only "order" where the same objects are listed otherwise."""
+    parts = tuple(part for part in differing_parts(before, after) if part != _UNORDERED)
+    has_same_content = all(before.get(part) == after.get(part) for part in (_UNORDERED, "slices"))
+    return ("order",) if parts and has_same_content else parts
 
 
 # Baselines of version 1 store the digests below, so not a byte of what they hash may change.

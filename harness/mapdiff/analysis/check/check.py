@@ -192,7 +192,7 @@ def _compared(
     moves: list[Move] = []
     explanations: list[Explanation] = []
     new_evaluator = False
-    outranked: set[str] = set()
+    improved = None
     for pair in pairs:
         before, after = (resolve(r.signature, evaluation.data) for r in (pair.before, pair.after))
         own = list(moves_between(pair.before, pair.after))
@@ -205,8 +205,8 @@ def _compared(
             allowed = replace(tolerances, interval=pair.interval)
             judge = Judge(evaluation, after.protocol, pair.before, today.slices, allowed)
             if pair is pairs[0]:
-                outranked = judge.outranked(own)
-            own = judge.judged(own, outranked)
+                improved = judge.improved(own)
+            own = judge.judged(own, improved)
         elif same_ruler and own:
             new_evaluator = True  # with the same data and rules, the code must have changed
         moves += own
@@ -226,6 +226,7 @@ def _compared(
         explanations=explanations,
         reading_changes=changes.reading,
         label_changes=changes.labels,
+        improved=improved,
     )
 
 

@@ -18,6 +18,7 @@ from mapdiff.analysis.slices import Slice
 from mapdiff.data.lookup import locate_classes, refuse_unknown
 from mapdiff.data.messages import InputError
 from mapdiff.evaluation import Evaluation
+from mapdiff.metrics.catalogue import metrics_of
 from mapdiff.metrics.metric import Measurement, Metric
 from mapdiff.protocols import Named
 
@@ -105,13 +106,19 @@ def hold_to(
         return None if np.isnan(measurement.by_class[label]) else float(measurement.by_class[label])
 
     having = _having_metric(rows, limit.metric)
-    for named, metric in having if under_each else having[:1]:
+    if not under_each:  # `coco` can compute P, but the P that users have seen is Ultralytics'
+        having = [next((pair for pair in having if _is_reported(*pair)), having[0])]
+    for named, metric in having:
         for part in [None, *slices]:
             images = part.keep if part else None
             value = value_of(evaluation.measure(named.protocol, metric, images))
             if part is None or value is not None:  # a slice need not have every class or size
                 where = (limit.label, part.name if part else None)
                 yield Held(named.name, metric.name, *where, limit.bound, limit.limit, value)
+
+
+def _is_reported(named: Named, metric: Metric) -> bool:
+    return any(reported.name == metric.name for reported in metrics_of(named.protocol))
 
 
 def _having_metric(rows: Sequence[Named], name: str) -> list[tuple[Named, Metric]]:

@@ -1,6 +1,6 @@
 """The values that differ from a baseline's, and which of them fail the check."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -121,21 +121,21 @@ class Judge:
         self._class_names = np.array(evaluation.data.classes, str)
         self._metric, self._objects = cache(self._find_metric), cache(self._count_objects)
 
-    def judged(self, moves: Sequence[Move], outranked: Collection[str] = ()) -> list[Move]:
+    def judged(self, moves: Sequence[Move], leading: str | None = None) -> list[Move]:
         """The same moves, failing only where they got worse by more than is allowed.
 
-        `outranked` is what that method gives for the baseline's first protocol.
+        `leading` is what `improved` gives for the baseline's first protocol.
         """
-        outranked = {*outranked, *self.outranked(moves)}
-        return [self._judge(move, move.metric in outranked) for move in moves]
+        improved = {leading, self.improved(moves)} - {None}
+        return [self._judge(move, bool(improved - {move.metric})) for move in moves]
 
-    def outranked(self, moves: Sequence[Move]) -> set[str]:
-        """If the headline has improved, the other metrics. Those may then get worse by chance."""
+    def improved(self, moves: Sequence[Move]) -> str | None:
+        """The headline's name, if it has improved. Other metrics may then get worse by chance."""
         for move in moves:
             is_headline = move.is_overall and move.metric == self._headline
             if is_headline and -self._worsening(move) > self._tolerances.mean:
-                return set(self._record.metrics) - {self._headline}
-        return set()
+                return self._headline
+        return None
 
     def _judge(self, move: Move, is_outranked: bool) -> Move:
         worsening = self._worsening(move)

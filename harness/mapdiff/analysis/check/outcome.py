@@ -29,6 +29,7 @@ class Outcome(Shown):
         explanations: The causes of each change of evaluator, on today's data.
         reading_changes: Each way in which the files are read otherwise. Any of them fails the check.
         label_changes: The parts of the ground truth that differ, such as "boxes" or "crowd".
+        improved: The first protocol's headline, such as "AP", if a new model has improved it.
     """
 
     path: str | None
@@ -41,6 +42,7 @@ class Outcome(Shown):
     explanations: list[Explanation] = field(default_factory=list)
     reading_changes: tuple[ReadingChange, ...] = ()
     label_changes: tuple[str, ...] = ()
+    improved: str | None = None
 
     views = Views(
         document="regressions.outcome_document",
@@ -53,6 +55,10 @@ class Outcome(Shown):
         """Whether nothing fails."""
         failing = [each.fails for each in self.moves] + [each.fails for each in self.limits]
         return not self.reading_changes and not any(failing)
+
+    def __bool__(self) -> bool:
+        """The same as `passed`, so that `assert check(...)` can fail."""
+        return self.passed
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -111,6 +111,13 @@ def _crowd_regions(evaluation: Evaluation, sides: Mixtures) -> str:
     return _labels_have(count, "ignore region" if evaluation.data.benchmark else "crowd region")
 
 
+def _ignored_objects(evaluation: Evaluation, sides: Mixtures) -> str:
+    suffix = " flagged ignore"
+    if evaluation.data.geometry == "keypoints":
+        suffix = " flagged ignore or without keypoints"
+    return _labels_have(evaluation.facts.ignored, "object", suffix)
+
+
 def _labels_have(count: int, noun: str, suffix: str = "") -> str:
     return f"the labels have {counted(count, noun)}{suffix}"
 
@@ -126,6 +133,6 @@ _FACTS: dict[str, Callable[[Evaluation, Mixtures], str]] = {
     "sizes": _objects_to_find,
     "crowd": _crowd_regions,
     "difficult": lambda ev, _: _labels_have(ev.facts.difficult, "difficult object"),
-    "ignore": lambda ev, _: _labels_have(ev.facts.ignored, "object", " flagged ignore"),
+    "ignore": _ignored_objects,
     "duplicates": lambda ev, _: _labels_have(ev.facts.duplicates, "repeated label"),
 }

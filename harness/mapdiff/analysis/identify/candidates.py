@@ -16,7 +16,7 @@ from mapdiff.protocols import Named, all_presets, resolve
 from mapdiff.protocols.presets import DEFAULTS
 from mapdiff.protocols.protocol import CONVENTIONS
 from mapdiff.protocols.signature import spell
-from mapdiff.protocols.subsets import EVERYTHING, SUBSET_LISTS
+from mapdiff.protocols.subsets import EVERYTHING, SUBSET_LISTS, Subset
 
 FLOORS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7)
 # Values that people set, besides those that each convention declares.
@@ -108,13 +108,22 @@ def on_other_subsets(preset: Candidate, claims: Sequence[Claim]) -> Iterator[Can
     listed = SUBSET_LISTS[preset.named.protocol.subsets]
     for subset in listed.subsets:
         metrics = tuple(
-            replace(metric, name=f"{metric.name.partition('/')[0]}/{subset.name}", subset=subset)
+            _on(metric, subset)
             if metric.subset == listed.main_subset and not _name_of(claim).subset
             else metric
             for metric, claim in zip(preset.metrics, claims, strict=True)
         )
         if subset != listed.main_subset and metrics != preset.metrics:
             yield Candidate(preset.named, metrics, subset.name, base=preset)
+    # In papers on KAIST, "All" beside "Day" and "Night" is the main subset, not the one of that name.
+    main = listed.main_subset
+    metrics = tuple(_on(m, main) if m.subset.name == "all" else m for m in preset.metrics)
+    if main.name and metrics != preset.metrics:
+        yield Candidate(preset.named, metrics, main.name, base=preset)
+
+
+def _on(metric: Metric, subset: Subset) -> Metric:
+    return replace(metric, name=f"{metric.name.partition('/')[0]}/{subset.name}", subset=subset)
 
 
 def _candidate(data: Dataset, name: str, claims: Sequence[Claim]) -> Candidate | None:

@@ -12,6 +12,8 @@ from mapdiff.analysis.named_metrics import (
 from mapdiff.data.messages import InputError
 from mapdiff.metrics.names import metric_called
 
+_LEAST_SLACK = 1e-6  # tools that compute in float32 print more digits than they have
+
 
 class Claim(NamedTuple):
     """One published figure."""
@@ -45,4 +47,6 @@ def read_claim(text: str, threshold: float | None = None) -> Claim:
     except InputError as error:
         raise InputError("claim", f"The claim {text!r} cannot be used. {error}") from None
     metric = name if name == ANY_HEADLINE else str(metric_called(name))
-    return Claim(metric, figure.value, figure.slack, f"{metric}={number.strip()}")
+    return Claim(
+        metric, figure.value, max(figure.slack, _LEAST_SLACK), f"{metric}={number.strip()}"
+    )

@@ -156,6 +156,7 @@ def telling_figure(leaders: Sequence[Match], claims: Sequence[Claim]) -> dict[st
             match.label: match.result.per_class.get(name, {}).get(metric) for match in leaders
         }
         for name in first.result.classes
+        if len(first.result.classes) > 1  # a lone class's figure is the claim over again
     }
 
     def power(figure: tuple[str, dict[str, float | None]]) -> float:

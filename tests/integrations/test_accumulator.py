@@ -314,3 +314,11 @@ def test_examine_and_sweep_take_it_and_its_report_can_be_pickled():
     assert list(swept.to_flat().values()) == [0.5, 0]  # the cat is found, and then nothing
     report = mapdiff.report(metric)
     assert pickle.loads(pickle.dumps(report)).to_dict() == report.to_dict()
+
+
+def test_padding_rows_are_warned_of_where_no_list_of_classes_refuses_them():
+    accumulator = mapdiff.Accumulator(protocols="coco")
+    prediction = {"boxes": [[0, 0, 50, 50]], "labels": [0], "scores": [0.9]}
+    accumulator.update([prediction], [{"boxes": [[0, 0, 50, 50], [0] * 4], "labels": [0, -1]}])
+    with pytest.warns(mapdiff.InputWarning, match="padding"):
+        accumulator.compute()

@@ -27,11 +27,22 @@ def misreading_of(data: Dataset, about_boxes: str) -> str | None:
 
     `about_boxes` is added if the boxes may be the cause.
     """
-    objection = _misread_targets(data) or objection_to(data)
+    objection = _padding(data) or _misread_targets(data) or objection_to(data)
     if objection is None:
         return None
     hint = f" {about_boxes}" if objection.code.startswith(("box-", "no-fit")) else ""
     return f"{objection.message}{hint} [{objection.code}]"
+
+
+def _padding(data: Dataset) -> InputError | None:
+    """Rows that fill a batch's targets to one length are scored as a class that is never found."""
+    if "-1" not in data.classes:
+        return None
+    is_padding = (data.objects.label == data.classes.index("-1")) & (data.objects.boxes.area == 0)
+    if not is_padding.any():
+        return None
+    message = "Some targets have the label -1 and no size, as padding does. They lower every mean."
+    return InputError("padding", f"{message} Leave such rows out.")
 
 
 def _misread_targets(data: Dataset) -> InputError | None:

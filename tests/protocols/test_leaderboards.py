@@ -10,7 +10,7 @@ from mapdiff.protocols import resolve_all
 from mapdiff.protocols.catalogue import TOOLS
 from mapdiff.protocols.leaderboards import LEADERBOARDS
 from tests.cases import cases_in, check_case
-from tests.support import FIXTURES, as_is, clean_pair
+from tests.support import FIXTURES, as_is, assert_close, clean_pair
 
 SCENES = cases_in(FIXTURES / "leaderboards")
 ONLY_REAL = {"kaist", "bdd100k"}
@@ -70,3 +70,12 @@ def test_the_core_knows_no_preset_by_name():
     names = {tool.name for tool in TOOLS} - {"coco", "lrp", "sklearn"}  # also conventions' values
     for file in [*package.glob("matching/**/*.py"), *package.glob("metrics/**/*.py")]:
         assert not names & set(re.findall(r'"([\w-]+)"', file.read_text())), file
+
+
+@pytest.mark.parametrize("folder", ["kitti", "widerface", "citypersons", "crowdpose"])
+def test_converted_files_keep_what_the_preset_needs(folder, run, tmp_path):
+    case = cases_in(FIXTURES / "leaderboards" / folder / "scene1")[0]
+    labels, detections, _, preset, *options = case.spec["args"]
+    run("convert", case.folder / labels, case.folder / detections, "--out", tmp_path, *options)
+    data = mapdiff.load(tmp_path / "gt.json", tmp_path / "dt.json")
+    assert_close(mapdiff.evaluate(data, preset).metrics, case.spec["expect"], 1e-9)

@@ -1,7 +1,6 @@
 """`mapdiff doctor` and `mapdiff convert`."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +8,6 @@ import click
 import mapdiff
 from mapdiff.cli.input_options import input_options
 from mapdiff.cli.options import emit, format_options, present
-from mapdiff.data.messages import InputError
 from mapdiff.render.document import Findings, Text
 
 
@@ -45,13 +43,8 @@ def convert(gt: str, dt: str | None, out: str, form: str | None, **reading: Any)
 
     data = mapdiff.load(gt, dt or (), **reading)
     parts = dict(zip(["gt.json", "dt.json"][: 1 + bool(dt)], mapdiff.to_coco(data), strict=False))
-    if inputs := {Path(out, name).resolve() for name in parts} & {
-        Path(p).resolve() for p in (gt, dt) if p
-    }:
-        raise InputError("unwritable", f"{inputs.pop()} is an input. Choose another --out.")
-    files = write_files(
-        Path(out), {name: msgspec.json.encode(part) for name, part in parts.items()}
-    )
+    contents = {name: msgspec.json.encode(part) for name, part in parts.items()}
+    files = write_files(out, contents, by="convert", inputs=[gt, dt, *reading.values()])
     emit(
         form,
         lambda: [Text(f"Wrote {' and '.join(map(str, files))}: {data}."), Findings(data.findings)],

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mapdiff.data.attributes import Attributes
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
 from mapdiff.data.subset import without_unscored
@@ -19,7 +20,8 @@ def to_coco(data: Dataset) -> tuple[Json, list[Json]]:
 
     Returns:
         A COCO data set and a list of results, ready for `json.dump`. Images and classes keep their
-        ids if those are numbers. Annotations are numbered afresh, from 1.
+        ids if those are numbers. Annotations are numbered afresh, from 1. Images and annotations keep
+        their further fields.
 
     Raises:
         InputError: The boxes are fractions, and the images' sizes are unknown.
@@ -37,7 +39,27 @@ def to_coco(data: Dataset) -> tuple[Json, list[Json]]:
         )
     data = without_unscored(data)
     image_id, class_id = np.array(data.images.ids, object), np.array(data.class_ids, object)
-    return _as_coco(data, image_id, class_id, source_ids=False)
+    dataset, results = _as_coco(data, image_id, class_id, source_ids=False)
+    _add_attributes(dataset["images"], data.images.attributes)
+    in_file_order = np.argsort(data.objects.position)
+    _add_attributes(dataset["annotations"], data.objects.attributes.take(in_file_order))
+    # Results with a box are read as boxes, so one that only repeats the shape is left out.
+    shapes = data.detections.shapes
+    if data.geometry == "keypoints" and shapes and np.array_equal(shapes.area, shapes.own_area):
+        for result in results:
+            result.pop("bbox", None)
+    return dataset, results
+
+
+def _add_attributes(records: list[Json], attributes: Attributes) -> None:
+    """The labels' further fields, such as `occlusion`, wherever a record has a value."""
+    for name, column in attributes.items():
+        has_value = np.isfinite(column) if column.dtype.kind == "f" else column != ""
+        for row in np.flatnonzero(has_value).tolist():
+            value = column[row]
+            if isinstance(value, float):
+                value = int(value) if value.is_integer() else float(value)
+            records[row].setdefault(name, value)
 
 
 def for_a_tool(data: Dataset, source_ids: bool) -> tuple[Json, list[Json]]:

@@ -38,6 +38,12 @@ class _Side(NamedTuple):
         """A regressed angle may overshoot a little, but no tool writes radians well past a turn."""
         return self.widest > 3 * math.pi
 
+    @property
+    def seems_radians(self) -> bool:
+        """Whether the angles end where ranges of radians do. As degrees, they would turn nothing."""
+        ends = (math.pi / 2, 3 * math.pi / 4, math.pi)
+        return len(self.boxes) >= 10 and any(0.85 * e <= self.widest <= 1.05 * e for e in ends)
+
     def rows_in(self, unit: str, rows: Rows) -> Rows:
         """A sample's rows of this side, with their angles read in another unit."""
         boxes = self.boxes[rows.position] * [1, 1, 1, 1, ANGLE_UNITS[unit]]
@@ -50,12 +56,16 @@ def misread_angles(case: Case) -> Objection | None:
     too_wide = [side for side in sides if side.cannot_be_radians and "radians" in side.unit]
     if len(too_wide) == 2:
         return _objection({side.option: "degrees" for side in too_wide}, sides, _reach(too_wide))
+    too_narrow = [side for side in sides if side.seems_radians and "degrees" in side.unit]
+    if len(too_narrow) == 2:
+        why = f"they reach only {max(side.widest for side in sides):.4g}"
+        return _objection({side.option: "radians" for side in sides}, sides, why)
     if not sides:
         return None
 
     given = confident_sample(case.unclassed, pairs=1_000, exact=True)
-    if len(given) and (too_wide or not fits_well(given)):
-        units, best = max(_trials(too_wide or sides, given), key=_merit)
+    if len(given) and (too_wide or too_narrow or not fits_well(given)):
+        units, best = max(_trials(too_wide or too_narrow or sides, given), key=_merit)
         across = given.with_rows(given.data.objects, _quarter_turned(given.data.detections))
         if across.fit > best.fit and is_decisive(across, given):
             return Objection(
@@ -73,14 +83,10 @@ def misread_angles(case: Case) -> Objection | None:
 def _sides_with_angles(case: Case) -> Iterator[_Side]:
     if case.joined is None or case.data.geometry != "rotated":
         return
-    options = case.joined.options
-    for option, side, unit in (
-        ("--angles", case.joined.detections, options.angles or "radians"),
-        ("--gt-angles", case.joined.labels, options.gt_angles or "radians"),
-    ):
+    for option, side in ("--angles", case.joined.detections), ("--gt-angles", case.joined.labels):
         if side.rotated_boxes is not None and len(side.rotated_boxes):
-            as_written = side.rotated_boxes * [1, 1, 1, 1, 1 / ANGLE_UNITS[unit]]
-            yield _Side(option, side.source, as_written, unit)
+            as_written = side.rotated_boxes * [1, 1, 1, 1, 1 / ANGLE_UNITS[side.angle_unit]]
+            yield _Side(option, side.source, as_written, side.angle_unit)
 
 
 def _trials(sides: list[_Side], given: Sample) -> Iterator[tuple[dict[str, str], Sample]]:

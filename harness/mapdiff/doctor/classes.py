@@ -12,7 +12,7 @@ from mapdiff.io.annotations import Category, Key
 from mapdiff.io.evidence import TIGHT, Sample, Votes, confident_sample
 from mapdiff.io.joining.numberings import MEANINGS, has_ids, key_of, numbered
 
-_THOROUGH_PAIRS = 200_000
+THOROUGH_PAIRS = 200_000
 _NEED_IDS = ("ids", "ids+1", "ids-1", "coco80")
 
 
@@ -26,8 +26,8 @@ def misread_classes(case: Case) -> Objection | None:
     may_be_blind = has_one_class and np.ptp(case.data.objects.label) > 0
     if not (may_be_blind or _deserves_a_closer_look(case)):
         return None
-    sample = confident_sample(case.unclassed, pairs=_THOROUGH_PAIRS, most=100)
-    if not _boxes_fit(sample):
+    sample = confident_sample(case.unclassed, pairs=THOROUGH_PAIRS, most=100)
+    if not boxes_fit(sample):
         return None
     votes = _one_for_each_object(sample, sample.votes(case.class_of))
     if may_be_blind and (objection := _one_class_model(case, sample, votes)):
@@ -47,24 +47,29 @@ def learnt_numbering(case: Case, numberings: Sequence[str]) -> Words:
     """
     if case.class_numbers is None:
         return ()
-    if not _boxes_fit(case.sample):
+    if not boxes_fit(case.sample):
         return ()
     # A rare class has low scores, so the sample goes further down each image's list.
-    sample = confident_sample(case.unclassed, depth=3, pairs=_THOROUGH_PAIRS)
+    sample = confident_sample(case.unclassed, depth=3, pairs=THOROUGH_PAIRS)
     classes, unknown = case.labels.classes, np.full(len(case.class_of), -1)
-    votes = sample.votes(unknown)
-    best_on_object = np.unique(sample.object[votes.pair], return_index=True)[1]
-    votes = Votes(*(column[best_on_object] for column in votes))
-    learnt = _best_assignment(votes, unknown, len(classes))
+    votes = best_on_each_object(sample, len(unknown))
+    learnt = best_assignment(votes, unknown, len(classes))
     order = np.arange(len(classes))
     usual = [numbered(name, case.class_numbers, classes, order) for name in numberings]
     best_usual = max((_agreeing(votes, class_of) for class_of in usual), default=0)
     if _agreeing(votes, learnt) < max(best_usual + 1, 0.6 * len(votes.said)):
         return ()
-    return "--classes", _numbers_as_pairs(case, learnt)
+    return "--classes", numbers_as_pairs(case, learnt)
 
 
-def _boxes_fit(sample: Sample) -> bool:
+def best_on_each_object(sample: Sample, numbers: int) -> Votes:
+    """The vote of each object's highest-scoring detection, whichever of the numbers it has."""
+    votes = sample.votes(np.full(numbers, -1))
+    first = np.unique(sample.object[votes.pair], return_index=True)[1]
+    return Votes(*(column[first] for column in votes))
+
+
+def boxes_fit(sample: Sample) -> bool:
     """Whether the detections land well enough for their objects' classes to be evidence."""
     return fits_well(sample) or beats_chance(sample) or sample.share(TIGHT) >= 0.15
 
@@ -73,7 +78,7 @@ def _agreeing(votes: Votes, class_of: Ints) -> int:
     return int((class_of[votes.said] == votes.meant).sum())
 
 
-def _numbers_as_pairs(case: Case, class_of: Ints) -> str:
+def numbers_as_pairs(case: Case, class_of: Ints) -> str:
     assert case.class_numbers is not None
     pairs = zip(case.class_numbers, class_of.tolist(), strict=True)
     classes = case.labels.classes
@@ -168,12 +173,12 @@ def _other_numbering(case: Case, votes: Votes) -> Objection | None:
     usual = _usual_numberings(case.class_numbers, classes)
     name = max(usual, key=lambda name: (agreeing(usual[name]), -stranded(usual[name])), default="")
     is_usual = bool(usual) and _is_decisive(usual[name], given, votes, is_learnt=False)
-    learnt = _best_assignment(votes, given, len(classes))
+    learnt = best_assignment(votes, given, len(classes))
     if _is_decisive(learnt, given, votes, is_learnt=True):
         # A usual numbering is preferred, unless it explains less or strands numbers that were valid.
         lead = agreeing(learnt) - agreeing(usual[name]) if is_usual else np.inf
         if lead >= 2 + len(votes.said) / 100 or (lead and stranded(usual[name]) > stranded(given)):
-            return _permuted(case, learnt, _agreement(votes, given, learnt))
+            return permuted(case, learnt, agreement(votes, given, learnt))
     if not is_usual:
         return None
 
@@ -181,7 +186,7 @@ def _other_numbering(case: Case, votes: Votes) -> Objection | None:
     code = "category-offset" if ids and max(ids) - min(ids) < len(ids) else "category-contiguous"
     if name.startswith(("alphabetical", "voc", "names")):
         code = "category-permuted"
-    why = _agreement(votes, given, usual[name])
+    why = agreement(votes, given, usual[name])
     message = f"The class numbers of {case.detections.source} are {MEANINGS[name]}: {why}."
     return Objection(code, message, ("--classes", name), may_be_the_model=True)
 
@@ -196,10 +201,10 @@ def _usual_numberings(
     return {name: numbered(name, numbers, classes, order) for name in names}
 
 
-def _permuted(case: Case, class_of: Ints, why: str) -> Objection:
+def permuted(case: Case, class_of: Ints, why: str) -> Objection:
     source, classes = case.detections.source, case.labels.classes
     if case.class_numbers is not None:
-        pairs = _numbers_as_pairs(case, class_of)
+        pairs = numbers_as_pairs(case, class_of)
         if case.joined and case.joined.options.class_names is not None:
             order, advice = "--class-names gives", "Does that list have a line too many or too few?"
         else:
@@ -217,7 +222,7 @@ def _permuted(case: Case, class_of: Ints, why: str) -> Objection:
     return Objection("category-permuted", message, ("--classes", pairs), may_be_the_model=True)
 
 
-def _agreement(votes: Votes, given: Ints, other: Ints) -> str:
+def agreement(votes: Votes, given: Ints, other: Ints) -> str:
     before, after = (np.mean(class_of[votes.said] == votes.meant) for class_of in (given, other))
     return (
         f"{before:.0%} of the best detections on an object have its class as given,"
@@ -244,7 +249,7 @@ def _is_decisive(other: Ints, given: Ints, votes: Votes, is_learnt: bool) -> boo
     return bool(is_right.mean() >= 0.9 and gains >= (15 if is_learnt else 10))
 
 
-def _best_assignment(votes: Votes, given: Ints, classes: int) -> Ints:
+def best_assignment(votes: Votes, given: Ints, classes: int) -> Ints:
     """One class for each number, by falling evidence. One without any keeps its class if it is free."""
     pairs, count = np.unique(np.stack([votes.said, votes.meant]), axis=1, return_counts=True)
     class_of, free = np.full(len(given), -1), set(range(classes))

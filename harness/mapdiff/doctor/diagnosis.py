@@ -9,7 +9,8 @@ from mapdiff.doctor.angles import misread_angles
 from mapdiff.doctor.classes import learnt_numbering, misread_classes
 from mapdiff.doctor.images import misjoined_images, renumbered_images
 from mapdiff.doctor.labels import misread_labels, placeholder_areas
-from mapdiff.doctor.no_fit import lands_somewhere, no_fit
+from mapdiff.doctor.longer_lists import numbers_of_a_longer_list, numbers_of_coco
+from mapdiff.doctor.no_fit import finds_labelled_classes, lands_somewhere, no_fit
 from mapdiff.doctor.objection import Case, Objection, Words, case_of_dataset, case_of_join
 from mapdiff.doctor.partial import misread_in_part
 from mapdiff.doctor.placing import misplaced
@@ -26,7 +27,9 @@ _EXAMINATIONS: tuple[Callable[[Case], Objection | None], ...] = (
     misplaced,
     misread_in_part,
     placeholder_areas,
+    numbers_of_coco,
     misread_classes,
+    numbers_of_a_longer_list,
 )
 _OPEN_QUESTIONS = ("class-numbering", "class-ambiguous")  # the join's, which facts cannot settle
 _MOST_QUESTIONS = 3  # how many open choices, one after another, are followed up
@@ -74,6 +77,8 @@ def objection_to(data: Dataset) -> InputError | None:
 def _diagnose(case: Case, questions: int) -> _Diagnosis:
     diagnosis, repair = _Diagnosis(), list[str]()
     for examine in _EXAMINATIONS:
+        if examine is misread_in_part and diagnosis.doubts:
+            continue  # an option of the user's explains those images too
         if not (objection := examine(case)):
             continue
         if _overrules_the_user(objection, case):
@@ -98,7 +103,7 @@ def _diagnose(case: Case, questions: int) -> _Diagnosis:
             if closer_look.offers:
                 return closer_look
         diagnosis.objections.append(objection)
-    elif not repair or lands_somewhere(case.data):
+    elif not repair or lands_somewhere(case.data) or finds_labelled_classes(case.data):
         diagnosis.offers = [tuple(repair)]
     return diagnosis
 

@@ -7,8 +7,10 @@ import numpy as np
 from mapdiff.data.messages import InputError
 from mapdiff.doctor.objection import Case, Objection, Words
 from mapdiff.doctor.weighing import beats_chance, comparison, fits_well, is_unlikely
+from mapdiff.io.annotations import plain
 from mapdiff.io.evidence import MEETS, TIGHT, Sample, confident_sample
 from mapdiff.io.joining import Joined
+from mapdiff.io.names import path_of
 
 _SHIFTS = (1, -1, 2, -2)
 _LEAST_T = 4.5  # standard errors between no gain in IoU and the mean gain by image
@@ -36,7 +38,7 @@ def misjoined_images(case: Case) -> Objection | None:
             return None
         return _objection(case, _shift_claim(shifts[0]), shifted[shifts[0]])
     # Joining again takes time, so it is left alone while a fair share of the detections land.
-    if not shifts and not joined.stop and given.share() >= 0.15:
+    if not (shifts or joined.stop or given.share() < 0.15 or _ids_may_be_stems(joined)):
         return None
 
     better: list[tuple[float, Objection]] = []
@@ -75,6 +77,16 @@ def renumbered_images(case: Case) -> list[Words]:
         if not other.stop and confident_sample(other.unclassed).fit >= case.sample.fit - 0.03:
             return [words]
     return []
+
+
+def _ids_may_be_stems(joined: Joined) -> bool:
+    """Whether images were joined by id, though the labels' files have other numbers for names."""
+    if joined.data.reading.join_images != "ids":
+        return False
+    return any(
+        (stem := path_of(image).stem).isdecimal() and plain(stem) != image.id
+        for image in joined.labels.images[:200]
+    )
 
 
 def _joins(joined: Joined, shifts: list[int]) -> Iterator[tuple[str, str]]:

@@ -70,6 +70,13 @@ def lands_somewhere(data: Dataset) -> bool:
     return len(sample) < 2 or sample.share() >= 0.25 or beats_chance(sample)
 
 
+def finds_labelled_classes(data: Dataset) -> bool:
+    """Whether the detections fit, apart from those of classes that have no objects."""
+    is_labelled = np.isin(data.detections.label, data.objects.label)
+    part = replace(data, detections=data.detections.where(is_labelled))
+    return beats_chance(confident_sample(part, pairs=_PAIRS))
+
+
 def _confident_part(data: Dataset) -> Dataset:
     return replace(data, detections=data.detections.where(is_confident(data.detections.score)))
 

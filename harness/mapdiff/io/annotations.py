@@ -94,6 +94,7 @@ class Annotations:
     shapes: Any = ()  # by row, as COCO writes that geometry
     outlines: Sequence[Any] = ()  # by row: points that may be a mask's polygon or a rotated box
     rotated_boxes: Floats | None = None  # rows x 5, where `shapes` came from a size and an angle
+    angle_unit: str = "radians"  # how those angles were read; they are now clockwise radians
     has_boxes: bool = True  # besides its shapes
     keypoints: int = 0  # in each shape
     sigmas: Any = None

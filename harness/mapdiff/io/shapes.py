@@ -67,6 +67,9 @@ def _points_of(annotations: Annotations, depth: int) -> Floats:
     if is_yolo_pose and len(lengths) and (lengths == 2 * count).all():
         flat = np.reshape(rows, (-1, count, 2))
         return np.dstack([flat, (flat >= 0).all(axis=2)])
+    # Nothing reads a detection's visibility, and some models write none.
+    if depth == 3 and annotations.score is not None and set(lengths) == {2 * count}:
+        rows, lengths = np.insert(np.reshape(rows, (-1, count, 2)), 2, 1, axis=2), lengths + count
     if (lengths != count * depth).any():
         row = int((lengths != count * depth).argmax())
         what = "four corners take 8" if depth == 2 else f"{count} keypoints take {3 * count}"

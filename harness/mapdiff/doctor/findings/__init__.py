@@ -22,6 +22,7 @@ _CHECKS = (
     coordinates.pixel_offset,
     ground_truth.difficult_objects,
     ground_truth.ignore_flags,
+    ground_truth.unused_image_labels,
     ground_truth.crowds,
     ground_truth.regions_missing,
     ground_truth.classes_without_objects,

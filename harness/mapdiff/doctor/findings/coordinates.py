@@ -83,15 +83,28 @@ def nothing_lands(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None
     """What the last guard lets pass: the scores are low, part fits, or `--as-is` was given."""
     sample = confident_sample(evaluation.data)
     if len(sample) < _LEAST_PAIRS:
-        return None
+        return _no_true_positive(evaluation, rows[0], sample)
     if sample.share() >= 0.1:
-        return _images_without_a_fit(sample)
+        return _images_without_a_fit(sample) or _no_true_positive(evaluation, rows[0], sample)
     return Draft(
         "poor-fit",
         len(sample) - sample.located,
         f"Only {sample.located:,} of the {len(sample):,} best detections examined are on an object of"
         " any class. Unless the model is untrained, they are for other images or in other coordinates.",
     )
+
+
+def _no_true_positive(evaluation: Evaluation, row: Named, sample: Sample) -> Draft | None:
+    """Confident detections that all fail, though too few or too near for the doctor to say why."""
+    confident = int(is_confident(sample.data.detections.score).sum())
+    if confident < 2 or evaluation.measure(row.protocol).value != 0:
+        return None
+    cause = "Check the layout and units of their coordinates."
+    if 2 * sample.located >= len(sample):
+        cause = "Most are on or near an object, so check the order of the classes"
+        is_pose = evaluation.data.geometry == "keypoints"
+        cause += " and of the keypoints, left and right included." if is_pose else "."
+    return Draft("poor-fit", confident, f"Even the confident detections score nothing. {cause}")
 
 
 def _images_without_a_fit(sample: Sample) -> Draft | None:

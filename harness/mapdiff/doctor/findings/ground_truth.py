@@ -52,6 +52,20 @@ def ignore_flags(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
     )
 
 
+def unused_image_labels(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
+    """From `--image-labels`, or LVIS's lists of the classes that were checked on each image."""
+    count = int(evaluation.data.federation.listed.sum())
+    if not count or first_where(rows, judged="federated") or first_where(rows, judged="exhaustive"):
+        return None
+    return Draft(
+        "image-labels-unused",
+        count,
+        f"{rows[0].name} disregards the image-level labels of {counted(count, 'image')}, and judges"
+        " every class on every image. The protocols openimages and lvis use them.",
+        other_rules("judged=federated", evaluation, rows[0], judged="federated"),
+    )
+
+
 def crowds(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
     """COCO's crowds, or a benchmark's ignore regions under a protocol that is not its own."""
     data = evaluation.data

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
-from math import radians
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
 from mapdiff.io.annotations import Annotations, RunLengths
+from mapdiff.io.box_format import ANGLE_UNITS
 from mapdiff.io.coded_masks import packed, shapes_end_to_end
 from mapdiff.io.formats import coco, coco_results
 from mapdiff.io.geometries import in_geometry, note_unscored
@@ -25,6 +25,7 @@ _KEYS: dict[Geometry, tuple[str, ...]] = {
     "keypoints": ("keypoints",),
     "rotated": ("poly", "rbox"),
 }
+_FIVE_NUMBER_ANGLES = "degrees-ccw"
 _FIVE_NUMBER_BOX = re.compile(rb'"bbox"\s*:\s*\[(?:[^\[\],]*,){4}[^\[\],]*\]')
 
 
@@ -145,11 +146,12 @@ def _as_asked(
 
 def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Annotations:
     parts: list[_Shapes] = []
+    has_angles: list[bool] = []
 
     def without_shapes() -> Iterator[Any]:
         place, done = coco_results.place_in(source), 0
         for chunk in chunks:
-            _settle_boxes(chunk, place, done)
+            has_angles.append(_settle_boxes(chunk, place, done))
             parts.append(_shapes_in(chunk, geometry))
             done += len(chunk)
             yield chunk
@@ -158,14 +160,18 @@ def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Ann
     rotated = [part.rotated_boxes for part in parts if part.rotated_boxes is not None]
     if rotated and sum(map(len, rotated)) == len(annotations.image):
         annotations = replace(annotations, rotated_boxes=np.concatenate(rotated))
+    if any(has_angles):
+        annotations = replace(annotations, angle_unit=_FIVE_NUMBER_ANGLES)
     return with_shapes(annotations, shapes_end_to_end([part.rows for part in parts]), geometry)
 
 
 def _read_dataset(decode: Callable[[Any], Any], source: str, geometry: Geometry) -> Annotations:
     dataset = decode(_Dataset)
     rows = dataset.annotations
-    _settle_boxes(rows, coco.place_in(source))
+    has_angles = _settle_boxes(rows, coco.place_in(source))
     annotations = coco.read_dataset(dataset, source, decode)
+    if has_angles:
+        annotations = replace(annotations, angle_unit=_FIVE_NUMBER_ANGLES)
     if geometry == "keypoints":
         annotations = annotations.with_columns(ignore=~_settle_keypoints(rows))
         if dataset.images and dataset.images[0].crowd_index is not None:
@@ -188,8 +194,8 @@ def _settle_keypoints(rows: list[_Annotation]) -> NDArray[np.bool_]:
     return np.array(labelled, bool)
 
 
-def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row: int = 0) -> None:
-    """Leave each record a `bbox` of four numbers.
+def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row: int = 0) -> bool:
+    """Leave each record a `bbox` of four numbers, and say whether any had an angle in it.
 
     An empty one is no box, as in pycocotools. Five numbers are Detectron2's rotated box: a centre,
     two sides, and an angle in degrees anticlockwise.
@@ -200,18 +206,15 @@ def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row
             message = f"the bbox has {len(box)} numbers, where a box takes 4 and a rotated box 5"
             raise InputError("malformed", f"{place(first_row + row)}: {message}.")
     if turned := [records[row] for row in odd if records[row].bbox]:
-        from mapdiff.data.geometry.rotated import corners_of
-
         if all(record.score and record.bbox[4] == record.score for record in turned):
             message = "the bbox has 5 numbers, and the last is the score. Leave that out of it"
             raise InputError("malformed", f"{place(first_row + odd[0])}: {message}.")
-        rotated = np.array([record.bbox for record in turned]) * [1, 1, 1, 1, -radians(1)]
-        for record, corners in zip(
-            turned, corners_of(rotated).reshape(-1, 8).tolist(), strict=True
-        ):
-            record.poly = corners
+        for record in turned:
+            *box, angle = record.bbox
+            record.rbox, record.poly = (*box, angle * ANGLE_UNITS[_FIVE_NUMBER_ANGLES]), None
     for row in odd:
         records[row].bbox = _NO_BOX
+    return bool(turned)
 
 
 def _shapes_in(records: Sequence[Any], geometry: Geometry) -> _Shapes:

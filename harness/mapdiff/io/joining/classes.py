@@ -175,9 +175,9 @@ def _by_number(
         find_names(names, names_of(classes), CLASS_SPELLINGS) if names else np.arange(len(classes))
     )
     if how and how not in MEANINGS:
-        return ClassJoin(
-            labels, _by_pairs(labels, detections, how), how, canonical(how, classes, order), numbers
-        )
+        class_of = _by_pairs(labels, detections, how)
+        labels = _with_idle_pairs_noted(labels, detections, how)
+        return ClassJoin(labels, class_of, how, canonical(how, classes, order), numbers)
     if names and _are_real_names(names_of(classes)) and (order == UNKNOWN).all():
         raise InputError(
             "class-names",
@@ -210,6 +210,18 @@ def _by_pairs(labels: Annotations, detections: Annotations, text: str) -> Ints:
     return np.maximum(class_of, UNKNOWN)
 
 
+def _with_idle_pairs_noted(labels: Annotations, detections: Annotations, text: str) -> Annotations:
+    """A name in `--classes` that no detection has may be a typo, or a class that was never found."""
+    own = {key for c in detections.classes for key in (_own_name(c), _number(c))}
+    idle = [
+        key for key in pairs_in(text, labels.classes) if isinstance(key, str) and key not in own
+    ]
+    if not idle:
+        return labels
+    message = f"--classes renames {examples(idle)}, but {detections.source} has no such class."
+    return labels.with_finding("classes-unused", message, len(idle))
+
+
 def _which_numbering(facts: Numbers, candidates: list[str]) -> InputError:
     labels, present = facts.labels, sorted(facts.present, key=lambda n: (isinstance(n, str), n))
     theirs = examples(c.name or c.id for c in labels.classes)
@@ -227,7 +239,7 @@ def _if_none_is_known(join: ClassJoin, detections: Annotations, counts: Ints) ->
     if not labels.classes or not counts.any() or (join.class_of[counts > 0] >= 0).any():
         return None
     ours = examples(c.name or c.id for c, n in zip(detections.classes, counts, strict=True) if n)
-    by_id = join.numbers and has_ids(labels.classes)
+    by_id = join.numbers and has_ids(labels.classes) and join.how not in ("names", "anycase")
     theirs = examples(c.id if by_id else c.name or c.id for c in labels.classes)
     choices = []
     if not join.numbers and has_ids(detections.classes):

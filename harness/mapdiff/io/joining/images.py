@@ -216,8 +216,9 @@ def _with_unknown_settled(join: ImageJoin, detections: Annotations, options: Opt
         message = f"Left out: the detections on {which} that the labels lack."
         return join._replace(labels=labels.with_finding("image-unknown", message, len(unknown)))
 
+    holder = f"the split {labels.split} of {labels.source}" if labels.split else labels.source
     message = (
-        f"{detections.source} has detections on {which} that {labels.source} does not have"
+        f"{detections.source} has detections on {which} that {holder} does not have"
         f" (it has {examples(map(title, labels.images[:4]))}). Are the two from the same split?"
     )
     choices = []

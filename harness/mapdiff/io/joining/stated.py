@@ -126,9 +126,10 @@ def _with_angles(side: Annotations, options: Options, keyword: str) -> Annotatio
     unit = getattr(options, keyword)
     if unit and side.rotated_boxes is None:
         raise cannot_apply(keyword, f"{side.source} gives no rotated box by a size and an angle")
-    if unit in (None, "radians") or side.rotated_boxes is None:
+    if unit in (None, side.angle_unit) or side.rotated_boxes is None:
         return side
     from mapdiff.data.geometry.rotated import corners_of
 
-    boxes = side.rotated_boxes * [1, 1, 1, 1, ANGLE_UNITS[unit]]
-    return replace(side, shapes=corners_of(boxes).reshape(-1, 8), rotated_boxes=boxes)
+    boxes = side.rotated_boxes * [1, 1, 1, 1, ANGLE_UNITS[unit] / ANGLE_UNITS[side.angle_unit]]
+    corners = corners_of(boxes).reshape(-1, 8)
+    return replace(side, shapes=corners, rotated_boxes=boxes, angle_unit=unit)

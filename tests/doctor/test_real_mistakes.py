@@ -85,6 +85,17 @@ def test_stems_that_are_the_ids_in_another_order(yolact):
     assert ap(labels, by_id) == pytest.approx(pycocotools_ap(*yolact), abs=1e-9)
 
 
+def test_frames_named_after_their_video(yolact):
+    truth, found = yolact
+    place = {image["id"]: index for index, image in enumerate(truth["images"])}
+    frames = [image | {"file_name": f"frame_{place[image['id']]:06d}"} for image in truth["images"]]
+    labels = truth | {"images": frames}
+    of_clip = [row | {"image_id": f"clip_{place[row['image_id']] + 1}"} for row in found]
+    error = refusal(labels, of_clip)
+    assert error.repair == ["--join-images", "from1"]
+    assert ap(labels, of_clip, error.repair) == pytest.approx(pycocotools_ap(*yolact), abs=1e-9)
+
+
 def test_a_wrong_option_is_doubted_though_some_images_fit(yolact):
     truth, found = yolact
     for row in found:

@@ -18,7 +18,7 @@ from mapdiff.doctor.classes import (
 )
 from mapdiff.doctor.objection import Case, Objection
 from mapdiff.io.evidence import Sample, confident_sample
-from mapdiff.io.joining.numberings import indices, names_of, numbered
+from mapdiff.io.joining.numberings import VOC_NAMES, indices, names_of, numbered
 from mapdiff.io.names import CLASS_SPELLINGS, find_names
 
 _COCO_NAMES = (
@@ -36,7 +36,7 @@ _LEAST_SPARE_NUMBERS = 3
 def numbers_of_coco(case: Case) -> Objection | None:
     """Numbers that find the objects which have their names in COCO's list.
 
-    Nothing is learnt from the boxes here, so two objects are enough, and rare classes come right too.
+    Nothing is learnt from the boxes here, so an object or two are enough, and rare classes come right too.
     """
     classes = case.labels.classes
     order = find_names(_COCO_NAMES, names_of(classes), CLASS_SPELLINGS)
@@ -53,7 +53,9 @@ def numbers_of_coco(case: Case) -> Objection | None:
     sample = _deep_sample(case)
     best = max(ways, key=lambda way: len(_found(sample, way)))
     before, after = _found(sample, case.class_of), _found(sample, best)
-    if len(after - before) < max(2, 4 * len(before - after)) or not boxes_fit(sample):
+    # Numbers that go beyond VOC's twenty classes are themselves a sign of COCO's list.
+    least = 1 if max(indices("from0", case.class_numbers)) > len(VOC_NAMES) else 2
+    if len(after - before) < max(least, 4 * len(before - after)) or not boxes_fit(sample):
         return None
     message = (
         f"The class numbers of {case.detections.source} are those of a model trained on COCO, not"

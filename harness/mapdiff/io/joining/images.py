@@ -110,7 +110,7 @@ def _as_stated(how: str, wanted: Sequence[Image], labels: Annotations) -> Ints:
         return find_ids([_number_of(image) for image in wanted], [image.id for image in known])
     if how in ("from0", "from1"):
         first = int(how[-1])
-        return find_ids(list(map(_number_of, wanted)), range(first, first + len(known)))
+        return find_ids(_places(wanted), range(first, first + len(known)))
     if not (shift := re.fullmatch(r"(ids|order)([-+]\d{1,9})", how)):
         raise InputError("usage", f"--join-images takes {_JOINS}, not {how}.")
     if shift[1] == "ids":
@@ -121,6 +121,16 @@ def _as_stated(how: str, wanted: Sequence[Image], labels: Annotations) -> Ints:
 
 def _number_of(image: Image) -> int | str:
     return path_of(image).stem if image.id is None else image.id
+
+
+def _places(images: Sequence[Image]) -> list[int | str]:
+    """The images' numbers. One video's frames may have its name before theirs, as in `clip_7`."""
+    numbers = list(map(_number_of, images))
+    videos = {str(number).rstrip("0123456789") for number in numbers}
+    if len(videos) != 1 or len({path_of(image).folders for image in images}) != 1:
+        return numbers
+    (video,) = videos
+    return [str(number).removeprefix(video) for number in numbers]
 
 
 def _renumbered(images: Sequence[Image], step: int) -> list[Image]:

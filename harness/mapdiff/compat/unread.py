@@ -82,7 +82,7 @@ class UnreadLabels(Unread):
     def _read(self, geometry: Geometry) -> Annotations | None:
         assert isinstance(self._content, bytes)
         decode = partial(json_files.decode_content, self._path, self._content)
-        side = coco_shapes.dataset_from(decode, str(self._path), geometry, [])
+        side = coco_shapes.dataset_from(decode, str(self._path), geometry, [], self._content)
         is_declared = side.lists_images and side.lists_classes and not side.findings
         has_shared_ids = (side.columns["last_with_id"] != np.arange(len(side.image))).any()
         return side if is_declared and _has_whole_ids(side) and not has_shared_ids else None

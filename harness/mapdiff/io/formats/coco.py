@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from msgspec import Meta, Struct, field
+from msgspec import Raw, Struct, field, json
 
 from mapdiff.data.arrays import Ints
 from mapdiff.data.attributes import Attributes
 from mapdiff.data.messages import Finding, InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Category, Codes, Image, Key, known_side, plain
 from mapdiff.io.formats.coco_attributes import FurtherFields
-from mapdiff.io.parsing.json_files import box_columns
+from mapdiff.io.formats.coco_rows import Annotation, Rows, rows_of
+from mapdiff.io.parsing.json_files import CHUNK_BYTES, FAULTS, records_in_chunks
 
 
 class CocoImage(Struct, gc=False):
@@ -34,23 +35,6 @@ class CocoCategory(Struct, gc=False):
     frequency: Key | None = None
 
 
-class Annotation(Struct, gc=False):
-    image_id: Key
-    category_id: Key
-    bbox: tuple[float, float, float, float]
-    id: Key | None = None
-    area: float | None = None
-    iscrowd: bool | int | None = None
-    difficult: bool | int | None = None
-    ignore: bool | int | None = None
-    score: float | None = None
-    outline: Annotated[int, Meta(ge=0, lt=2**62)] = field(default=0, name="mapdiff_outline")
-    # These tell which benchmark a file belongs to.
-    height: Any = None
-    vis_ratio: Any = None
-    occlusion: Any = None
-
-
 class CocoDataset(Struct):
     annotations: list[Annotation]
     images: list[CocoImage] | None = None
@@ -61,16 +45,36 @@ def place_in(source: str) -> Callable[[int], str]:
     return lambda row: f"{source}, at annotations[{row}]"
 
 
-def read_dataset(dataset: CocoDataset, source: str, decode: Callable[[Any], Any]) -> Annotations:
-    """Read a data set's boxes. `decode` gives it again as another type, for its further fields."""
-    rows = dataset.annotations
+class _Outline(CocoDataset):
+    annotations: Raw  # type: ignore[assignment]
+
+
+def read_boxes(source: str, decode: Callable[[Any], Any], text: bytes | None) -> Annotations:
+    """Read a data set's boxes. Given its JSON text, the annotations are decoded a chunk at a time."""
+    outline = None
+    if text is not None:
+        with suppress(*FAULTS):  # `decode` says where the fault is
+            outline = json.decode(text, type=_Outline, strict=False)
+    if outline is None:
+        dataset = decode(CocoDataset)
+        return read_dataset(dataset, rows_of([dataset.annotations]), source, decode)
+    array = memoryview(outline.annotations)
+    blocks = (bytes(array[at : at + CHUNK_BYTES]) for at in range(0, len(array), CHUNK_BYTES))
+    chunks = records_in_chunks(blocks, Annotation, lambda: decode(CocoDataset).annotations)
+    return read_dataset(outline, rows_of(chunks), source, decode)
+
+
+def read_dataset(
+    dataset: CocoDataset, rows: Rows, source: str, decode: Callable[[Any], Any]
+) -> Annotations:
+    """`decode` gives the data set again as another type, for its further fields."""
     all_images, all_categories = dataset.images or [], dataset.categories or []
     image_order = _in_id_order(all_images, source, "image", "file_name")
     images = [all_images[index] for index in image_order]
     category_order = _in_id_order(all_categories, source, "category", "name")
     categories = [all_categories[index] for index in category_order]
-    image_ids, image = _numbered(images, [row.image_id for row in rows])
-    class_ids, label = _numbered(categories, [row.category_id for row in rows])
+    image_ids, image = _numbered(images, rows.images, rows.image)
+    class_ids, label = _numbered(categories, rows.classes, rows.label)
 
     # What the annotations use but the lists leave out is marked -1, unless there is no list at all.
     findings = []
@@ -82,10 +86,9 @@ def read_dataset(dataset: CocoDataset, source: str, decode: Callable[[Any], Any]
             codes[codes >= listed] = -1
             what = f"{counted(stray, 'annotation')} whose {noun} is not declared"
             message = f"Left out of {source}: {what} (id {examples(list(ids)[listed:])})."
-            if stray == len(rows):
+            if stray == len(codes):
                 raise InputError(f"{noun}-unknown", f"{message} That is all of them.")
             findings.append(Finding(f"annotation-{noun}-unknown", message, stray))
-    has_scores = rows and all(row.score is not None for row in rows)
     further = FurtherFields(decode, source)
     annotations = Annotations(
         source,
@@ -94,14 +97,14 @@ def read_dataset(dataset: CocoDataset, source: str, decode: Callable[[Any], Any]
         or [Category(key) for key in class_ids],
         image,
         label,
-        box_columns([row.bbox for row in rows]),
+        rows.boxes,
         place=place_in(source),
-        score=np.array([row.score for row in rows]) if has_scores else None,
-        columns=_object_columns(rows),
+        score=rows.score,
+        columns=rows.columns,
         attributes=Attributes(further.of_annotations),
         image_attributes=Attributes(further.of_images).take(np.array(image_order, int)),
         findings=findings,
-        benchmark=_benchmark_of(dataset),
+        benchmark=_benchmark_of(all_images, rows.benchmark_fields),
         lists_images=bool(images),
         lists_classes=bool(categories),
     )
@@ -115,14 +118,11 @@ def _image_of(record: CocoImage) -> Image:
     return Image(record.id, name, known_side(record.width), known_side(record.height))
 
 
-def _benchmark_of(dataset: CocoDataset) -> str:
+def _benchmark_of(images: list[CocoImage], fields: set[str]) -> str:
     """The pedestrian benchmark whose own fields every annotation has, if there is one."""
-    rows = dataset.annotations
-    if not rows or not dataset.images or any(row.height is None for row in rows):
-        return ""
-    if all(row.vis_ratio is not None for row in rows):
+    if images and {"height", "vis_ratio"} <= fields:
         return "citypersons"
-    if dataset.images[0].im_name and all(row.occlusion is not None for row in rows):
+    if images and images[0].im_name and {"height", "occlusion"} <= fields:
         return "kaist"
     return ""
 
@@ -144,51 +144,12 @@ def _in_id_order(records: Sequence[Any], source: str, noun: str, name: str) -> l
     return [by_id[key] for key in sorted(by_id, key=id_order)]
 
 
-def _numbered(declared: Iterable[Any], used: list[Key]) -> tuple[Codes[Key], Ints]:
+def _numbered(declared: Iterable[Any], written: Codes[Key], uses: Ints) -> tuple[Codes[Key], Ints]:
     """Codes for the declared ids and then the others, and the code of each use."""
-    codes, written = Codes[Key](), Codes[Key]()
+    codes = Codes[Key]()
     codes.of(plain(record.id) for record in declared)
-    uses = written.of(used)
     codes.of(sorted(map(plain, written), key=id_order))
     return codes, codes.of(map(plain, written))[uses]
-
-
-def _annotation_ids(ids: list[Any]) -> tuple[Ints, Ints]:
-    """Each annotation's id as a number, and the last row that has the same id."""
-    last: Ints = np.arange(len(ids))
-    if len(distinct := set(ids)) < len(ids):
-        row_of = dict(zip(ids, range(len(ids)), strict=True))
-        last = np.array([row if key is None else row_of[key] for row, key in enumerate(ids)], int)
-    if set(map(type, ids)) <= {int}:
-        with suppress(OverflowError):
-            return np.fromiter(ids, np.int64, len(ids)), last
-    # Stand-ins keep what matters to evaluators: which ids are 0, and which are shared.
-    is_zero = np.isin(last, [last[ids.index(key)] for key in (0, "0") if key in distinct])
-    return np.where(is_zero, 0, last + 1), last
-
-
-def _object_columns(rows: list[Annotation]) -> dict[str, Any]:
-    own_ids, last = _annotation_ids([row.id for row in rows])
-    marked = [  # most rows have none of these, and are looked at only once
-        index
-        for index, row in enumerate(rows)
-        if row.iscrowd or row.difficult or row.ignore or row.outline
-    ]
-
-    def column(name: str, kind: type) -> Any:
-        values: Any = np.zeros(len(rows), kind)
-        values[marked] = [getattr(rows[index], name) or 0 for index in marked]
-        return values
-
-    return {
-        "area": np.fromiter([row.area for row in rows], np.float64, len(rows)),
-        "crowd": column("iscrowd", bool),
-        "difficult": column("difficult", bool),
-        "ignore": column("ignore", bool),
-        "outline": column("outline", int),
-        "id": own_ids,
-        "last_with_id": last,
-    }
 
 
 def _with_federation(

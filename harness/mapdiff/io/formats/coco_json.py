@@ -31,8 +31,9 @@ def read(source: Source) -> Annotations:
     ):
         decode = json_files.decode_lines
     else:
-        whole = partial(json_files.decode_content, path, read_bytes(path))
-        return coco_shapes.dataset_from(whole, str(path), source.geometry, held)
+        text = read_bytes(path)
+        whole = partial(json_files.decode_content, path, text)
+        return coco_shapes.dataset_from(whole, str(path), source.geometry, held, text)
     chunks = path.stat().st_size // json_files.CHUNK_BYTES + 1
     return coco_shapes.results_from(
         lambda record: track(decode(path, record), "Reading detections", chunks),

@@ -15,6 +15,7 @@ from mapdiff.io.annotations import Annotations, RunLengths
 from mapdiff.io.box_format import ANGLE_UNITS
 from mapdiff.io.coded_masks import packed, shapes_end_to_end
 from mapdiff.io.formats import coco, coco_results
+from mapdiff.io.formats.coco_rows import Annotation, rows_of
 from mapdiff.io.geometries import in_geometry, note_unscored
 from mapdiff.io.parsing.json_files import float_rows
 
@@ -37,7 +38,7 @@ class _Detection(coco_results.Detection, gc=False, kw_only=True):
     rbox: tuple[float, float, float, float, float] | None = None
 
 
-class _Annotation(coco.Annotation, gc=False, kw_only=True):
+class _Annotation(Annotation, gc=False, kw_only=True):
     bbox: tuple[float, ...] = _NO_BOX  # type: ignore[assignment]
     segmentation: list[list[float]] | RunLengths | None = None
     keypoints: list[float] | None = None
@@ -100,15 +101,20 @@ def results_from(
 
 
 def dataset_from(
-    decode: Callable[[Any], Any], source: str, geometry: Geometry | None, held: list[Geometry]
+    decode: Callable[[Any], Any],
+    source: str,
+    geometry: Geometry | None,
+    held: list[Geometry],
+    text: bytes | None = None,
 ) -> Annotations:
-    """Read a COCO data set. `decode` gives it as the type that it is passed, now or later."""
+    """Read a COCO data set.
+
+    `decode` gives it as the type that it is passed, now or later. `text` is its JSON, if it has any.
+    """
     wanted = _checked(wanted_of(geometry, held), held, source)
     if wanted == "box":
-        annotations = coco.read_dataset(decode(coco.CocoDataset), source, decode)
-    else:
-        annotations = _read_dataset(decode, source, wanted)
-    return _as_asked(annotations, geometry, held)
+        return _as_asked(coco.read_boxes(source, decode, text), geometry, held)
+    return _as_asked(_read_dataset(decode, source, wanted), geometry, held)
 
 
 def with_shapes(annotations: Annotations, shapes: Any, geometry: Geometry) -> Annotations:
@@ -169,7 +175,7 @@ def _read_dataset(decode: Callable[[Any], Any], source: str, geometry: Geometry)
     dataset = decode(_Dataset)
     rows = dataset.annotations
     has_angles = _settle_boxes(rows, coco.place_in(source))
-    annotations = coco.read_dataset(dataset, source, decode)
+    annotations = coco.read_dataset(dataset, rows_of([rows]), source, decode)
     if has_angles:
         annotations = replace(annotations, angle_unit=_FIVE_NUMBER_ANGLES)
     if geometry == "keypoints":

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -84,18 +84,26 @@ def convert(value: Any, shape: type[Shape], source: str) -> Shape:
 
 
 def decode_in_chunks(path: Path, shape: type[Shape]) -> Iterator[list[Shape]]:
+    """A file's array of records, in chunks."""
+    array = list[shape]  # type: ignore[valid-type]
+    return records_in_chunks(blocks_of(path, CHUNK_BYTES), shape, lambda: decode(path, array))
+
+
+def records_in_chunks(
+    blocks: Iterable[bytes], shape: type[Shape], whole: Callable[[], list[Shape]]
+) -> Iterator[list[Shape]]:
     """An array of records, in pieces small enough to stay in cache and be freed as they go.
 
     A cut inside a string or a nested record leaves a piece that is not JSON. Then, as on any fault,
-    the rest comes from decoding the whole.
+    the rest comes from `whole`, which decodes the array at once.
     """
     array = list[shape]  # type: ignore[valid-type]
     decoder, done = msgspec.json.Decoder(array, strict=False), 0
-    for chunk in array_chunks(blocks_of(path, CHUNK_BYTES)):
+    for chunk in array_chunks(blocks):
         try:
             records = decoder.decode(chunk)
         except FAULTS:
-            yield decode(path, array)[done:]
+            yield whole()[done:]
             return
         done += len(records)
         yield records

@@ -1,6 +1,5 @@
 """Which rows meet a subset's conditions."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -11,13 +10,10 @@ from mapdiff.data.attributes import Attributes
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.dataset import Images
 from mapdiff.data.messages import InputError, counted, examples
-from mapdiff.protocols.subsets import Range
+from mapdiff.protocols.subsets import DERIVED_OF_IMAGES, Range
 
 Columns = Callable[[str], Floats]
 
-_KAIST_NAME = re.compile(r"set(\d\d).V\d{3}")
-_KAIST_NIGHT_SETS = (3, 4, 5, 9, 10, 11)
-_KAIST_FIRST_NIGHT_ID = 1455
 _OF_BOXES: dict[str, Callable[[Boxes], Floats]] = {
     "box_height": lambda boxes: boxes.sides[1],
     "x1": lambda boxes: boxes.near[0],
@@ -46,19 +42,11 @@ def box_columns(
 
 def images_within(images: Images, conditions: Sequence[Range]) -> Flags:
     def column(name: str) -> Floats:
-        if name == "kaist_night":
-            return _kaist_night(images)
+        if name in DERIVED_OF_IMAGES:
+            return DERIVED_OF_IMAGES[name](images)
         return _numbers(images.attributes, name, "image", np.ones(len(images), bool))
 
     return within(column, conditions, len(images))
-
-
-def _kaist_night(images: Images) -> Floats:
-    """By the set in each name, since a converted file or one of the night alone has other ids."""
-    sets = [int(found[1]) for found in map(_KAIST_NAME.search, images.names) if found]
-    if len(sets) == len(images):
-        return np.isin(sets, _KAIST_NIGHT_SETS).astype(float)
-    return (np.array(images.ids, float) >= _KAIST_FIRST_NIGHT_ID).astype(float)
 
 
 def within(columns: Columns, conditions: Sequence[Range], rows: int) -> Flags:

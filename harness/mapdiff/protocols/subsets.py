@@ -1,8 +1,14 @@
 """Subsets: parts of a data set that are scored on their own, and what becomes of the rest."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
+
+from mapdiff.data.arrays import Floats
+from mapdiff.data.dataset import Images
 
 
 @dataclass(frozen=True)
@@ -10,7 +16,7 @@ class Range:
     """The rows whose attribute lies from `low` to `high`, both included.
 
     Besides the labels' own attributes, boxes have `area`, `box_height`, `x1`, `y1`, `x2` and `y2`,
-    and images have `kaist_night`, which is 1 for KAIST's images of the night and 0 for the day.
+    and images have those in `DERIVED_OF_IMAGES`.
     """
 
     attribute: str
@@ -123,6 +129,25 @@ def _kaist_setup(name: str, height: tuple[float, float], occlusion: tuple[int, i
     objects = (Range("height", *height), Range("occlusion", *occlusion), *off_the_edge)
     return Subset(name, annotations=objects, other_annotations="crowd")
 
+
+_KAIST_NAME = re.compile(r"set(\d\d).V\d{3}")
+_KAIST_NIGHT_SETS = (3, 4, 5, 9, 10, 11)
+_KAIST_FIRST_NIGHT_ID = 1455
+
+
+def _kaist_night(images: Images) -> Floats:
+    """1 for the night and 0 for the day.
+
+    It goes by the set in each name, since a converted file or one of the night alone has other ids.
+    """
+    sets = [int(found[1]) for found in map(_KAIST_NAME.search, images.names) if found]
+    if len(sets) == len(images):
+        return np.isin(sets, _KAIST_NIGHT_SETS).astype(float)
+    return (np.array(images.ids, float) >= _KAIST_FIRST_NIGHT_ID).astype(float)
+
+
+# Attributes of images that a benchmark's files only imply.
+DERIVED_OF_IMAGES = {"kaist_night": _kaist_night}
 
 _KAIST_REASONABLE = _kaist_setup("reasonable", (55, math.inf), (0, 1))
 

@@ -54,7 +54,7 @@ def test_a_benchmarks_files_select_it(preset, labels, detections):
 @pytest.mark.parametrize(
     ("preset", "attribute"),
     [
-        ("widerface", "hard"),
+        ("widerface", "easy"),
         ("citypersons", "height"),
         ("kitti,class_list=all,class_iou=none", "occlusion"),
     ],
@@ -62,7 +62,7 @@ def test_a_benchmarks_files_select_it(preset, labels, detections):
 def test_a_preset_names_the_attribute_that_the_labels_lack(preset, attribute):
     with pytest.raises(mapdiff.InputError, match="which the labels lack") as caught:
         mapdiff.evaluate(as_is(clean_pair()), preset)
-    assert attribute in caught.value.message or "easy" in caught.value.message
+    assert repr(attribute) in caught.value.message
 
 
 def test_the_core_knows_no_preset_by_name():

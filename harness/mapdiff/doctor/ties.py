@@ -116,8 +116,16 @@ def _extremes(table: MatchTable, curves: Curves) -> list[Curves]:
         return curve.reordered(np.lexsort((curve.hit != tp_first, -curve.score)))
 
     return [
-        replace(curves, rank=curves.rank - ahead, in_full=lambda i: reordered(i, tp_first=True)),
-        replace(curves, rank=curves.rank + behind, in_full=lambda i: reordered(i, tp_first=False)),
+        replace(
+            curves,
+            rank_or_streaks=curves.rank - ahead,
+            in_full=lambda i: reordered(i, tp_first=True),
+        ),
+        replace(
+            curves,
+            rank_or_streaks=curves.rank + behind,
+            in_full=lambda i: reordered(i, tp_first=False),
+        ),
     ]
 
 

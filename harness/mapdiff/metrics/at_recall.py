@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mapdiff.data.arrays import Flags, Floats, Ints, offsets
-from mapdiff.metrics.curves import Curves, envelope_of
+from mapdiff.metrics.curves import Curves
+from mapdiff.metrics.streaks import envelope_of
 
 
 class AtRecall(NamedTuple):

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats, Ints, count_before, offsets, run_starts
+from mapdiff.data.arrays import Flags, Floats, Ints, offsets, run_starts
+from mapdiff.metrics.streaks import Streaks
 
 if TYPE_CHECKING:
     from mapdiff.metrics.tracing import Sample
@@ -73,7 +74,7 @@ class Curves:
     objects: Ints  # by curve
     ranked: Ints  # by curve: true and false positives
     tp: Ints  # by curve: true positives
-    rank: Ints  # by TP: its rank on the curve, from 1
+    rank_or_streaks: Ints | Streaks  # whichever is at hand, since each gives the other
     find_match: Callable[[], Ints | None]  # gives `match`, which few metrics need
     in_full: Callable[[int], Curve]
     sample: "Sample | None" = None  # what they were traced from
@@ -82,11 +83,12 @@ class Curves:
     @staticmethod
     def of(curves: Sequence[Curve], sample: "Sample | None" = None) -> "Curves":
         """From curves that are given point by point."""
+        ranks = [np.flatnonzero(curve.hit) + 1 for curve in curves]
         return Curves(
             objects=np.array([curve.objects for curve in curves], int),
             ranked=np.array([len(curve.hit) for curve in curves], int),
             tp=np.array([np.count_nonzero(curve.hit) for curve in curves], int),
-            rank=np.concatenate([np.arange(0), *(np.flatnonzero(c.hit) + 1 for c in curves)]),
+            rank_or_streaks=np.concatenate([np.arange(0), *ranks]),
             find_match=partial(_matches_of, curves),
             in_full=curves.__getitem__,
             sample=sample,
@@ -107,31 +109,27 @@ class Curves:
         return self.find_match()
 
     @cached_property
+    def streaks(self) -> Streaks:
+        given = self.rank_or_streaks
+        return given if isinstance(given, Streaks) else Streaks.of(given, self.tp)
+
+    @cached_property
+    def rank(self) -> Ints:
+        """By TP: its rank on the curve, from 1."""
+        given = self.rank_or_streaks
+        if isinstance(given, Streaks):
+            return self.tp_so_far + given.by_tp(given.rank - given.tp_so_far)
+        return given
+
+    @cached_property
     def tp_so_far(self) -> Ints:
         """By TP: the true positives up to it, itself included."""
-        return np.arange(1, len(self.rank) + 1) - self.by_tp(offsets(self.tp)[:-1])
+        return np.arange(1, self.tp.sum() + 1) - self.by_tp(offsets(self.tp)[:-1])
 
     @cached_property
     def precision(self) -> Floats:
         """By TP."""
         return self.tp_so_far / self.rank
-
-    @cached_property
-    def envelope(self) -> Floats:
-        """By TP: the best precision there or later on its curve."""
-        return self.envelope_at(slice(None))
-
-    def envelope_at(self, rows: Ints | slice) -> Floats:
-        """The envelope at some of the true positives."""
-        # Precision only peaks where a false positive follows, or the curve ends.
-        start, is_peak = offsets(self.tp), np.ones(len(self.rank), bool)
-        np.not_equal(np.diff(self.rank), 1, out=is_peak[:-1])
-        is_peak[start[1:][self.tp > 0] - 1] = True
-        peak, peaks_before = np.flatnonzero(is_peak), count_before(is_peak)
-        count = np.diff(peaks_before[start])
-        precision = (peak - np.repeat(start[:-1] - 1, count)) / self.rank.take(peak)
-        curve = np.repeat(np.arange(len(count)), count)
-        return envelope_of(precision, curve).take(peaks_before[:-1][rows])
 
     @property
     def final_recall(self) -> Floats:
@@ -146,14 +144,6 @@ class Curves:
         """The same curves, with the true positives ahead among equal scores."""
         each = map(self.in_full, range(len(self.tp)))
         return Curves.of([c.reordered(np.lexsort((~c.hit, -c.score))) for c in each], self.sample)
-
-
-def envelope_of(precision: Floats, curve: Ints) -> Floats:
-    """The best precision at each point or later on the same curve."""
-    # Complex numbers compare by real part first, so the running maximum restarts at each curve.
-    keyed = np.empty(len(curve), complex)
-    keyed.real, keyed.imag = -curve, precision
-    return np.maximum.accumulate(keyed[::-1])[::-1].imag
 
 
 class Cuts(NamedTuple):

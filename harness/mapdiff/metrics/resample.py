@@ -15,10 +15,11 @@ from mapdiff.forking import run_in_processes
 from mapdiff.matching.table import MatchTable
 from mapdiff.metrics.curves import Curves
 from mapdiff.metrics.metric import Measurement, Metric
-from mapdiff.metrics.tracing import Sample, contenders_of, curves_through
+from mapdiff.metrics.streaks import Streaks
+from mapdiff.metrics.tracing import Sample, contenders_of, trace_curves
 from mapdiff.protocols.protocol import Protocol
 
-_RESAMPLES_PER_BATCH = 16
+_RESAMPLES_PER_BATCH = 8
 
 
 class Resampled(NamedTuple):
@@ -61,45 +62,86 @@ def _stacked(measurements: list[Measurement]) -> Resampled:
     return Resampled(np.array(values, float), np.array(by_class))
 
 
+class _Tally:
+    """Counts the copies of some detections that stand before each of some marks."""
+
+    def __init__(self, place: Ints, image: Ints, marks: Ints, images: int, weight: Ints | int = 1):
+        """`place` must be rising. A copy of a detection counts as its `weight`."""
+        from scipy.sparse import csr_array
+
+        # A row for the detections from one mark to the next, and a column for each image.
+        stops, self._stop_of_mark = np.unique(np.searchsorted(place, marks), return_inverse=True)
+        weights = np.full(len(place), weight, np.int32)
+        bounds = np.append(0, stops)
+        used = slice(bounds[-1])
+        self._gaps = csr_array((weights[used], image[used], bounds), shape=(len(stops), images))
+
+    def before_marks(self, copies: Ints) -> Ints:
+        """The counts, with marks down and the rows of `copies` across."""
+        gaps = self._gaps @ copies.T
+        return np.cumsum(gaps, axis=0, dtype=np.int32, out=gaps).take(self._stop_of_mark, axis=0)
+
+
 class Resampler:
     """Gives the curves of one subset of a table, for any draws of its images.
 
-    Most detections match nothing, and a curve only needs to know how many stand between one match
-    and the next. One sparse product gives those counts for a whole batch of resamples.
+    No draw can put a false positive inside a streak of true positives. So the streaks stay, and only
+    the counts up to their ends change. Sparse products give those for a whole batch of resamples.
     """
 
     def __init__(self, table: MatchTable, subset: int) -> None:
-        from scipy.sparse import csr_array
-
         self._table, self._subset = table, subset
-        self._contenders, place, counts = contenders_of(table, subset)
-        image, class_start = table.detections.image[table.ranking.row], table.ranking.class_start
-        self._image, self._first = image[place], np.searchsorted(place, class_start)
+        self._curves = curves = trace_curves(table, subset)
+        ranking, streaks = table.ranking, curves.streaks
+        image, images = table.detections.image[ranking.row], len(table.data.images)
 
-        # A row for the gap before each contender and each class's start, and a column for each image.
-        stops, stop = np.unique(np.concatenate([place, class_start]), return_inverse=True)
-        self._stop_of_contender, self._stop_of_class = np.split(stop, [len(place)])
-        bounds = np.append(0, offsets(counts)[stops])
-        self._gaps = csr_array(
-            (np.ones(bounds[-1], np.int32), image[counts], bounds),
-            shape=(len(stops), len(table.data.images)),
+        # The rankings of all thresholds are laid end to end, so that the curves follow each other.
+        origin = np.arange(len(table.protocol.iou))[:, None] * (len(image) + 1)
+        assert curves.match is not None
+        self._tp_match = curves.match
+        tp_place = ranking.place[table.matches.detection[curves.match]]
+        self._tp_image = image[tp_place]
+        tp_place = tp_place + curves.by_tp(np.repeat(origin, len(table.data.classes)))
+        streak_stop = tp_place[offsets(curves.tp)[streaks.curve] + streaks.tp_so_far - 1] + 1
+        start, stop = origin + ranking.class_start[:-1], origin + ranking.class_start[1:]
+        marks = np.concatenate([start.ravel(), stop.ravel(), streak_stop])
+
+        contenders, counts = contenders_of(table, subset)
+        odd, change = contenders.exceptions()
+        threshold, index = np.nonzero(change)
+        odd_place = contenders.place[odd[index]]
+        self._tp = _Tally(tp_place, self._tp_image, marks, images)
+        self._counting = _Tally(
+            np.flatnonzero(counts), image[counts], marks % (len(image) + 1), images
         )
+        self._exceptions = _Tally(
+            odd_place + origin[threshold, 0], image[odd_place], marks, images, change[change != 0]
+        )
+        every_curve = np.arange(len(curves.tp))
+        self._curve_of_mark = np.concatenate([every_curve, streaks.curve])
 
     def curves(self, copies: Ints) -> Iterator[Curves]:
         """The curves for each row of `copies`, which says how often each image was drawn."""
         copies = copies.astype(np.int32)
-        ahead = np.empty((len(copies), self._gaps.shape[0]), np.int32)
-        np.cumsum(self._gaps @ copies.T, axis=0, dtype=np.int32, out=ahead.T)
-        return map(self._curves, copies, ahead)
+        ranked = self._counting.before_marks(copies) + self._exceptions.before_marks(copies)
+        tp = self._tp.before_marks(copies)
+        return map(self._resampled, copies, self._on_own_curve(tp), self._on_own_curve(ranked))
 
-    def _curves(self, copies: Ints, ahead_of_stop: Ints) -> Curves:
-        repeats = copies.take(self._image)
-        start = offsets(repeats)
-        source = np.cumsum(np.bincount(start[1:]))[: start[-1]]  # as np.repeat gives, but sooner
-        contenders = self._contenders.take(source)
-        earlier_copies = np.arange(len(source)) - start.take(source)
-        ahead = ahead_of_stop.take(self._stop_of_contender.take(source))
-        ahead += earlier_copies * contenders.counts
-        sample = Sample(self._table, self._subset, copies)
-        ahead_of_class = ahead_of_stop[self._stop_of_class]
-        return curves_through(sample, contenders, ahead, start[self._first], ahead_of_class)
+    def _on_own_curve(self, counts: Ints) -> Ints:
+        """Take off the counts at each curve's start. Each resample is then a row."""
+        at_starts, at_stops = np.split(counts, [len(self._curves.tp)])
+        at_stops -= at_starts.take(self._curve_of_mark, axis=0)
+        return np.ascontiguousarray(at_stops.T)
+
+    def _resampled(self, copies: Ints, tp: Ints, ranked: Ints) -> Curves:
+        """`tp` and `ranked` are the counts at the end of each curve, and then of each streak."""
+        sample, curves = Sample(self._table, self._subset, copies), len(self._curves.tp)
+        return Curves(
+            objects=np.tile(sample.objects, len(self._table.protocol.iou)),
+            ranked=ranked[:curves].astype(int),
+            tp=tp[:curves].astype(int),
+            rank_or_streaks=Streaks(self._curves.streaks.curve, tp[curves:], ranked[curves:]),
+            find_match=lambda: np.repeat(self._tp_match, copies.take(self._tp_image)),
+            in_full=sample.curve,
+            sample=sample,
+        )

@@ -119,60 +119,52 @@ class Contenders(NamedTuple):
     """
 
     match: Ints  # the row in the table's `matches`
+    place: Ints  # in the ranking
     tp: Ints  # a bit for each threshold
     ignored: Ints  # likewise
     counts: Flags  # whether it would be a false positive without its match
+    lanes: Ints  # a column of each threshold's bit
 
-    def take(self, rows: Ints) -> "Contenders":
-        return Contenders._make(column.take(rows) for column in self)
+    def exceptions(self) -> tuple[Ints, Ints]:
+        """The contenders for which `counts` does not tell whether they are on a curve.
+
+        With them comes what each adds to a curve's length beyond `counts`, with thresholds down:
+        1 for a true positive that would not count, and -1 for an ignored detection that would.
+        """
+        exceptional = np.where(self.counts, self.ignored, self.tp)
+        odd = np.flatnonzero(exceptional != 0)
+        return odd, (exceptional[odd] & self.lanes != 0) * np.where(self.counts[odd], -1, 1)
 
 
-def contenders_of(table: MatchTable, subset: int) -> tuple[Contenders, Ints, Flags]:
-    """A subset's contenders, their places, and by place whether a detection counts if unmatched."""
+def contenders_of(table: MatchTable, subset: int) -> tuple[Contenders, Flags]:
+    """A subset's contenders, and by place whether a detection counts if it is unmatched."""
     ranked, thresholds = ranked_columns(table), len(table.protocol.iou)
     counts = ranked.fp_unless_matched & (1 << subset) != 0
     shift, bits = subset * thresholds, (1 << thresholds) - 1
     small = np.min_scalar_type(bits)
     tp, ignored = ((lanes >> shift & bits).astype(small) for lanes in (ranked.tp, ranked.ignored))
-    every = Contenders(ranked.match, tp, ignored, counts.take(ranked.place))
-    some = np.flatnonzero((tp | ignored * every.counts) != 0)
-    return every.take(some), ranked.place.take(some), counts
+    own_counts = counts.take(ranked.place)
+    some = np.flatnonzero((tp | ignored * own_counts) != 0)
+    lanes = (1 << np.arange(thresholds)).astype(small)[:, None]
+    match, place = ranked.match[some], ranked.place[some]
+    return Contenders(match, place, tp[some], ignored[some], own_counts[some], lanes), counts
 
 
 def trace_curves(table: MatchTable, subset: int = 0) -> Curves:
-    """The curves of one of the table's subsets, for every class and threshold."""
-    contenders, place, counts = contenders_of(table, subset)
-    class_start = table.ranking.class_start
-    ahead = count_before(counts)
-    first = np.searchsorted(place, class_start)
-    return curves_through(
-        Sample(table, subset), contenders, ahead.take(place), first, ahead[class_start]
-    )
-
-
-def curves_through(
-    sample: Sample, contenders: Contenders, ahead: Ints, first: Ints, ahead_of_class: Ints
-) -> Curves:
-    """The curves through the contenders.
+    """The curves of one of the table's subsets, for every class and threshold.
 
     A true positive's rank comes from the detections ahead of it that count if unmatched, corrected
     for the few exceptions: a true positive always has a rank, and an ignored detection never.
-
-    Args:
-        sample: What the contenders are taken from.
-        contenders: In a resample, each once for every copy of its image.
-        ahead: By contender: the detections ahead of it, of any class, that count if unmatched.
-        first: Each class's first contender, and the end of the last class.
-        ahead_of_class: The count of `ahead` at those same points.
     """
-    thresholds = len(sample.table.protocol.iou)
-    lanes = (1 << np.arange(thresholds)).astype(contenders.tp.dtype)[:, None]
-    exceptions = np.where(contenders.counts, contenders.ignored, contenders.tp)
-    odd = np.flatnonzero(exceptions != 0)
-    change = (exceptions[odd] & lanes != 0) * np.where(contenders.counts[odd], -1, 1)
-    correction = np.zeros((thresholds, len(odd) + 1), np.int32)
+    contenders, counts = contenders_of(table, subset)
+    class_start, counted_before = table.ranking.class_start, count_before(counts)
+    ahead = counted_before.take(contenders.place)
+    first = np.searchsorted(contenders.place, class_start)
+
+    odd, change = contenders.exceptions()
+    correction = np.zeros((len(change), len(odd) + 1), np.int32)
     np.cumsum(change, axis=1, out=correction[:, 1:])
-    before_class = ahead_of_class + correction[:, np.searchsorted(odd, first)]
+    before_class = counted_before[class_start] + correction[:, np.searchsorted(odd, first)]
 
     # Between one class's start or exception and the next, ranks differ from `ahead` by a constant.
     starts = np.sort(np.concatenate([first[:-1], odd + 1]))
@@ -180,15 +172,16 @@ def curves_through(
     offset = correction[:, np.searchsorted(odd, starts)] - before_class[:, label] + 1
     lengths = np.diff(starts, append=len(ahead))
 
-    rows = [np.flatnonzero(contenders.tp & lane != 0) for lane in lanes]
+    rows = [np.flatnonzero(contenders.tp & lane != 0) for lane in contenders.lanes]
     ranks = [
         (ahead + np.repeat(own, lengths)).take(at) for own, at in zip(offset, rows, strict=True)
     ]
+    sample = Sample(table, subset)
     return Curves(
-        objects=np.tile(sample.objects, thresholds),
+        objects=np.tile(sample.objects, len(rows)),
         ranked=np.diff(before_class).ravel().astype(int),
         tp=np.concatenate([np.diff(np.searchsorted(at, first)) for at in rows]),
-        rank=np.concatenate(ranks, dtype=int),
+        rank_or_streaks=np.concatenate(ranks, dtype=int),
         find_match=lambda: contenders.match.take(np.concatenate(rows)),
         in_full=sample.curve,
         sample=sample,

@@ -11,8 +11,8 @@ from mapdiff.doctor.findings.draft import Alternative, Draft, headline_name
 from mapdiff.doctor.ties import ap_range_at_most, tie_range, tied_matches
 from mapdiff.evaluation import Evaluation
 from mapdiff.metrics.catalogue import headline_of
-from mapdiff.metrics.curves import envelope_of
 from mapdiff.metrics.plan import curves_of
+from mapdiff.metrics.streaks import envelope_of
 from mapdiff.protocols import Named
 from mapdiff.protocols.protocol import Protocol
 

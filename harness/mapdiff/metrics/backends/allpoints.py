@@ -8,4 +8,5 @@ from mapdiff.metrics.curves import Curves
 
 
 def average_precision(curves: Curves, tail: str) -> Floats:
-    return curves.total(curves.envelope) / np.maximum(curves.objects, 1) + tail_area(curves, tail)
+    area = curves.streaks.areas(curves.streaks.tp_so_far, len(curves.tp))
+    return area / np.maximum(curves.objects, 1) + tail_area(curves, tail)

@@ -1,8 +1,7 @@
 """Weighted sums of the precision envelope on a grid of recalls, without sampling each curve.
 
-The envelope is a staircase with one step for each true positive. So a true positive is worth its
-height times the weight of the grid values that fall on its step. Which steps those are depends only on
-the count of objects, which many curves share.
+The envelope is a staircase with one step for each streak of true positives. So a streak is worth its
+height times the weight of the grid values that fall on its step.
 """
 
 from typing import Literal
@@ -10,27 +9,31 @@ from typing import Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mapdiff.data.arrays import Floats, Ints, offsets, ranges, run_starts
+from mapdiff.data.arrays import Floats, offsets, ranges
 from mapdiff.metrics.backends.tails import tail_end, tail_height
 from mapdiff.metrics.curves import Curves
 
 _Edge = Literal["left", "right"]
 
 
-def _steps(
-    objects: Ints, base: Ints, grid: Floats, weights: Floats, edge: _Edge, recall_type: DTypeLike
-) -> tuple[Ints, Floats]:
-    """The steps that have grid values on them, for each count of objects: their keys and weights.
+def _weight_passed(
+    curves: Curves, grid: Floats, weights: Floats, edge: _Edge, recall_type: DTypeLike
+) -> Floats:
+    """By streak: the weight of the grid values up to its end.
 
-    The key of the kth true positive's step is k plus the count's `base`, so the keys rise.
+    That depends only on the counts of objects and of true positives, so it is looked up in a table
+    of those, which many curves share.
     """
-    falls_short = np.less if edge == "right" else np.less_equal
-    needed = (objects[:, None] * grid).astype(int)
-    for _ in range(2):  # the product is at most two under the true positives that reach a value
-        needed += falls_short((needed / objects[:, None]).astype(recall_type), grid)
-    key = (base[:, None] + np.maximum(needed, 1)).ravel()
-    starts = np.flatnonzero(run_starts(key))
-    return key[starts], np.add.reduceat(np.tile(weights, len(objects)), starts)
+    objects, kind = np.unique(np.maximum(curves.objects, 1), return_inverse=True)
+    rows = np.zeros(len(objects), int)
+    np.maximum.at(rows, kind, curves.tp + 1)
+    recall = ranges(np.zeros_like(rows), rows) / np.repeat(objects, rows)
+    table = np.append(0, np.cumsum(weights))[
+        np.searchsorted(grid, recall.astype(recall_type), edge)
+    ]
+    row = offsets(rows)[kind].take(curves.streaks.curve)
+    row += curves.streaks.tp_so_far
+    return table.take(row)
 
 
 def _on_tail(
@@ -57,17 +60,8 @@ def sample(
 
     The grid starts at 0.
     """
-    some = np.flatnonzero(curves.tp)
-    objects, kind = np.unique(curves.objects[some], return_inverse=True)
-    base = np.arange(len(objects)) << 40
-    key, weight = _steps(objects, base, grid, weights, edge, recall_type)
-    first = np.searchsorted(key, base)[kind]
-    count = np.searchsorted(key, base[kind] + curves.tp[some], "right") - first
-
-    step = ranges(first, count)
-    at = key.take(step) + np.repeat(offsets(curves.tp)[some] - base[kind] - 1, count)
-    total = np.zeros(len(curves.tp))
-    total[some] = np.add.reduceat(weight.take(step) * curves.envelope_at(at), offsets(count)[:-1])
+    reach = _weight_passed(curves, grid, weights, edge, recall_type)
+    total = curves.streaks.areas(reach, len(curves.tp))
     if tail != "drop":
         total += _on_tail(curves, tail, grid, weights, edge, recall_type)
     return total / weights.sum()

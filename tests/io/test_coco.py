@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import mapdiff
-from mapdiff.io.formats import coco
 from mapdiff.io.parsing import json_files
 from mapdiff.references.tools import pycocotools
 from tests.geometry.samples import sample
@@ -215,7 +214,7 @@ def test_an_empty_bbox_in_mask_results_is_no_box(options, write, run):
     "extra", [{}, {"note": "a},{b"}, {"parts": [{"a": 1}, {"b": 2}]}, {"unused": float("nan")}]
 )
 def test_labels_are_the_same_wherever_their_chunks_are_cut(extra, write, monkeypatch):
-    monkeypatch.setattr(coco, "CHUNK_BYTES", 50)
+    monkeypatch.setattr(json_files, "CHUNK_BYTES", 50)
     dataset, results = clean_pair()
     for record in dataset["annotations"][len(dataset["annotations"]) // 2 :]:
         record.update(extra)
@@ -224,7 +223,7 @@ def test_labels_are_the_same_wherever_their_chunks_are_cut(extra, write, monkeyp
 
 
 def test_a_fault_in_a_late_chunk_of_the_labels_has_its_place(write, monkeypatch):
-    monkeypatch.setattr(coco, "CHUNK_BYTES", 50)
+    monkeypatch.setattr(json_files, "CHUNK_BYTES", 50)
     dataset, results = clean_pair()
     dataset["annotations"][-1]["bbox"] = [1, 2, 3]
     write({"gt.json": dataset})

@@ -111,16 +111,19 @@ class UnreadResults(Unread):
             # Ultralytics' file names say who saved the file, which the shortcut would lose.
             if geometry == "box" and b'"file_name"' not in self._content[:_OPENING_BYTES]:
                 return read_plain_results(decode, str(self._path))
-            side = coco_shapes.results_from(decode, str(self._path), geometry, self.held)
+            text = _text_chunks(self._content)
+            side = coco_shapes.results_from(decode, str(self._path), geometry, self.held, text)
         else:
             side = read_coco_results(self._content, str(self._path), geometry)
         return side if _has_whole_ids(side) and side.has_boxes == ("box" in self.held) else None
 
 
 def _in_chunks(content: bytes, record: Any) -> Iterable[Any]:
-    size = json_files.CHUNK_BYTES
-    blocks = (content[start : start + size] for start in range(0, len(content), size))
-    return map(msgspec.json.Decoder(list[record]).decode, json_files.array_chunks(blocks))
+    return map(msgspec.json.Decoder(list[record]).decode, _text_chunks(content))
+
+
+def _text_chunks(content: bytes) -> Iterable[bytearray]:
+    return json_files.array_chunks(json_files.blocks_in(content))
 
 
 def _has_whole_ids(side: Annotations) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from msgspec import Raw, Struct, field, json
@@ -13,8 +13,10 @@ from mapdiff.data.attributes import Attributes
 from mapdiff.data.messages import Finding, InputError, counted, examples
 from mapdiff.io.annotations import Annotations, Category, Codes, Image, Key, known_side, plain
 from mapdiff.io.formats.coco_attributes import FurtherFields
-from mapdiff.io.formats.coco_rows import Annotation, Rows, rows_of
-from mapdiff.io.parsing.json_files import CHUNK_BYTES, FAULTS, records_in_chunks
+from mapdiff.io.formats.coco_rows import Rows
+from mapdiff.io.parsing.json_files import FAULTS, blocks_in, records_in_chunks
+
+Listed = TypeVar("Listed")  # a list of records, or their JSON text
 
 
 class CocoImage(Struct, gc=False):
@@ -35,8 +37,8 @@ class CocoCategory(Struct, gc=False):
     frequency: Key | None = None
 
 
-class CocoDataset(Struct):
-    annotations: list[Annotation]
+class CocoDataset(Struct, Generic[Listed]):
+    annotations: Listed
     images: list[CocoImage] | None = None
     categories: list[CocoCategory] | None = None
 
@@ -45,27 +47,23 @@ def place_in(source: str) -> Callable[[int], str]:
     return lambda row: f"{source}, at annotations[{row}]"
 
 
-class _Outline(CocoDataset):
-    annotations: Raw  # type: ignore[assignment]
-
-
-def read_boxes(source: str, decode: Callable[[Any], Any], text: bytes | None) -> Annotations:
-    """Read a data set's boxes. Given its JSON text, the annotations are decoded a chunk at a time."""
-    outline = None
+def in_chunks(
+    decode: Callable[[Any], Any], text: bytes | None, record: Any
+) -> tuple[CocoDataset[Any], Iterable[list[Any]]]:
+    """A data set, and its annotations as `record`s. Given its JSON text, they come a chunk at a time."""
+    whole, outline = CocoDataset[list[record]], None
     if text is not None:
         with suppress(*FAULTS):  # `decode` says where the fault is
-            outline = json.decode(text, type=_Outline, strict=False)
+            outline = json.decode(text, type=CocoDataset[Raw], strict=False)
     if outline is None:
-        dataset = decode(CocoDataset)
-        return read_dataset(dataset, rows_of([dataset.annotations]), source, decode)
-    array = memoryview(outline.annotations)
-    blocks = (bytes(array[at : at + CHUNK_BYTES]) for at in range(0, len(array), CHUNK_BYTES))
-    chunks = records_in_chunks(blocks, Annotation, lambda: decode(CocoDataset).annotations)
-    return read_dataset(outline, rows_of(chunks), source, decode)
+        dataset = decode(whole)
+        return dataset, [dataset.annotations]
+    blocks = blocks_in(outline.annotations)
+    return outline, records_in_chunks(blocks, record, lambda: decode(whole).annotations)
 
 
 def read_dataset(
-    dataset: CocoDataset, rows: Rows, source: str, decode: Callable[[Any], Any]
+    dataset: CocoDataset[Any], rows: Rows, source: str, decode: Callable[[Any], Any]
 ) -> Annotations:
     """`decode` gives the data set again as another type, for its further fields."""
     all_images, all_categories = dataset.images or [], dataset.categories or []

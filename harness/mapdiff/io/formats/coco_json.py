@@ -6,7 +6,7 @@ from mapdiff.io.annotations import Annotations
 from mapdiff.io.formats import coco_shapes
 from mapdiff.io.formats.source import Source
 from mapdiff.io.parsing import json_files
-from mapdiff.io.parsing.files import read_bytes
+from mapdiff.io.parsing.files import blocks_of, read_bytes
 from mapdiff.progress import track
 
 
@@ -22,8 +22,10 @@ def claims(source: Source) -> bool:
 
 def read(source: Source) -> Annotations:
     path, held = source.path, coco_shapes.geometries_in(source.opening)
+    array = None
     if source.opening.startswith(b"["):
         decode = json_files.decode_in_chunks
+        array = json_files.array_chunks(blocks_of(path, json_files.CHUNK_BYTES))
     elif (
         _has_records(source)
         and source.has_key("score")
@@ -40,6 +42,7 @@ def read(source: Source) -> Annotations:
         str(path),
         source.geometry,
         held,
+        array,
     )
 
 

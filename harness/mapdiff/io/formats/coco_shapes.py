@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
@@ -15,11 +14,11 @@ from mapdiff.io.annotations import Annotations, RunLengths
 from mapdiff.io.box_format import ANGLE_UNITS
 from mapdiff.io.coded_masks import packed, shapes_end_to_end
 from mapdiff.io.formats import coco, coco_results
+from mapdiff.io.formats.coco_results import NO_BOX
 from mapdiff.io.formats.coco_rows import Annotation, rows_of
 from mapdiff.io.geometries import in_geometry, note_unscored
 from mapdiff.io.parsing.json_files import float_rows
 
-_NO_BOX = (-1.0, -1.0, -1.0, -1.0)
 _KEYS: dict[Geometry, tuple[str, ...]] = {
     "box": ("bbox",),
     "mask": ("segmentation",),
@@ -31,7 +30,7 @@ _FIVE_NUMBER_BOX = re.compile(rb'"bbox"\s*:\s*\[(?:[^\[\],]*,){4}[^\[\],]*\]')
 
 
 class _Detection(coco_results.Detection, gc=False, kw_only=True):
-    bbox: tuple[float, ...] = _NO_BOX  # type: ignore[assignment]
+    bbox: tuple[float, ...] = NO_BOX  # type: ignore[assignment]
     segmentation: list[list[float]] | RunLengths | None = None
     keypoints: list[float] | None = None
     poly: list[float] | None = None
@@ -39,16 +38,12 @@ class _Detection(coco_results.Detection, gc=False, kw_only=True):
 
 
 class _Annotation(Annotation, gc=False, kw_only=True):
-    bbox: tuple[float, ...] = _NO_BOX  # type: ignore[assignment]
+    bbox: tuple[float, ...] = NO_BOX  # type: ignore[assignment]
     segmentation: list[list[float]] | RunLengths | None = None
     keypoints: list[float] | None = None
     num_keypoints: int | None = None
     poly: list[float] | None = None
     rbox: tuple[float, float, float, float, float] | None = None
-
-
-class _Dataset(coco.CocoDataset):
-    annotations: list[_Annotation]  # type: ignore[assignment]
 
 
 class _Shapes(NamedTuple):
@@ -86,13 +81,19 @@ def results_from(
     source: str,
     geometry: Geometry | None,
     held: list[Geometry],
+    text: Iterable[bytearray] | None = None,
 ) -> Annotations:
     """Read COCO results.
 
     `decode` gives the records in chunks, as the type that it is passed. `held` is what the first
-    of them seem to hold.
+    of them seem to hold. `text` is their JSON in chunks, if they are one JSON array.
     """
     wanted = _checked(wanted_of(geometry, held), held, source)
+    if wanted == "keypoints" and text is not None:
+        from mapdiff.io.formats.coco_poses import read_plain_poses
+
+        if poses := read_plain_poses(text, source):
+            return _as_asked(with_shapes(poses, poses.shapes, wanted), geometry, held)
     if wanted == "box":
         annotations = coco_results.read_results(decode(coco_results.Detection), source)
     else:
@@ -112,9 +113,16 @@ def dataset_from(
     `decode` gives it as the type that it is passed, now or later. `text` is its JSON, if it has any.
     """
     wanted = _checked(wanted_of(geometry, held), held, source)
+    dataset, chunks = coco.in_chunks(decode, text, Annotation if wanted == "box" else _Annotation)
     if wanted == "box":
-        return _as_asked(coco.read_boxes(source, decode, text), geometry, held)
-    return _as_asked(_read_dataset(decode, source, wanted), geometry, held)
+        return _as_asked(
+            coco.read_dataset(dataset, rows_of(chunks), source, decode), geometry, held
+        )
+    shapes = _ShapeReader(wanted, coco.place_in(source))
+    annotations = coco.read_dataset(dataset, rows_of(shapes.taken_from(chunks)), source, decode)
+    if wanted == "keypoints" and dataset.images and dataset.images[0].crowd_index is not None:
+        annotations = replace(annotations, benchmark="crowdpose")
+    return _as_asked(shapes.added_to(annotations), geometry, held)
 
 
 def with_shapes(annotations: Annotations, shapes: Any, geometry: Geometry) -> Annotations:
@@ -151,53 +159,55 @@ def _as_asked(
 
 
 def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Annotations:
-    parts: list[_Shapes] = []
-    has_angles: list[bool] = []
+    shapes = _ShapeReader(geometry, coco_results.place_in(source))
+    return shapes.added_to(coco_results.read_results(shapes.taken_from(chunks), source))
 
-    def without_shapes() -> Iterator[Any]:
-        place, done = coco_results.place_in(source), 0
+
+class _ShapeReader:
+    """Keeps the shapes of records, as their chunks pass on to a reader of boxes."""
+
+    def __init__(self, geometry: Geometry, place: Callable[[int], str]) -> None:
+        self._geometry, self._place = geometry, place
+        self._parts: list[_Shapes] = []
+        self._has_angles = False
+        self._is_labelled: list[bool] = []  # only for objects with keypoints
+
+    def taken_from(self, chunks: Iterable[list[Any]]) -> Iterator[list[Any]]:
+        done = 0
         for chunk in chunks:
-            has_angles.append(_settle_boxes(chunk, place, done))
-            parts.append(_shapes_in(chunk, geometry))
+            self._has_angles |= _settle_boxes(chunk, self._place, done)
+            self._parts.append(_shapes_in(chunk, self._geometry))
+            if self._geometry == "keypoints" and chunk and isinstance(chunk[0], _Annotation):
+                self._is_labelled += map(_has_labelled_points, chunk)
             done += len(chunk)
             yield chunk
 
-    annotations = coco_results.read_results(without_shapes(), source)
-    rotated = [part.rotated_boxes for part in parts if part.rotated_boxes is not None]
-    if rotated and sum(map(len, rotated)) == len(annotations.image):
-        annotations = replace(annotations, rotated_boxes=np.concatenate(rotated))
-    if any(has_angles):
-        annotations = replace(annotations, angle_unit=_FIVE_NUMBER_ANGLES)
-    return with_shapes(annotations, shapes_end_to_end([part.rows for part in parts]), geometry)
+    def added_to(self, annotations: Annotations) -> Annotations:
+        """Call this once all the chunks have passed."""
+        shapes = shapes_end_to_end([part.rows for part in self._parts])
+        rotated = [part.rotated_boxes for part in self._parts if part.rotated_boxes is not None]
+        if rotated and sum(map(len, rotated)) == len(annotations.image):
+            annotations = replace(annotations, rotated_boxes=np.concatenate(rotated))
+        if self._has_angles:
+            annotations = replace(annotations, angle_unit=_FIVE_NUMBER_ANGLES)
+        if self._is_labelled:
+            annotations = annotations.with_columns(ignore=~np.array(self._is_labelled))
+            shapes = shapes if isinstance(shapes, np.ndarray) else _with_unlabelled_points(shapes)
+        return with_shapes(annotations, shapes, self._geometry)
 
 
-def _read_dataset(decode: Callable[[Any], Any], source: str, geometry: Geometry) -> Annotations:
-    dataset = decode(_Dataset)
-    rows = dataset.annotations
-    has_angles = _settle_boxes(rows, coco.place_in(source))
-    annotations = coco.read_dataset(dataset, rows_of([rows]), source, decode)
-    if has_angles:
-        annotations = replace(annotations, angle_unit=_FIVE_NUMBER_ANGLES)
-    if geometry == "keypoints":
-        annotations = annotations.with_columns(ignore=~_settle_keypoints(rows))
-        if dataset.images and dataset.images[0].crowd_index is not None:
-            annotations = replace(annotations, benchmark="crowdpose")
-    shapes = _shapes_in(rows, geometry)
-    return with_shapes(
-        replace(annotations, rotated_boxes=shapes.rotated_boxes), shapes.rows, geometry
-    )
+def _has_labelled_points(record: _Annotation) -> bool:
+    if not record.keypoints:
+        return False
+    if record.num_keypoints is None:
+        return any(record.keypoints[2::3])
+    return record.num_keypoints != 0
 
 
-def _settle_keypoints(rows: list[_Annotation]) -> NDArray[np.bool_]:
-    """Give unlabelled points to the objects that list none, and say which have any labelled."""
-    length = next((len(row.keypoints) for row in rows if row.keypoints), 0)
-    labelled = []
-    for row in rows:
-        if length and not row.keypoints:
-            row.keypoints, row.num_keypoints = [0.0] * length, 0
-        stated = row.num_keypoints
-        labelled.append(any((row.keypoints or [])[2::3]) if stated is None else stated)
-    return np.array(labelled, bool)
+def _with_unlabelled_points(poses: list[Any]) -> Any:
+    """The objects that list no points get as many as the others, none of them labelled."""
+    length = next((len(pose) for pose in poses if pose), 0)
+    return _as_array([pose or [0.0] * length for pose in poses]) if length else poses
 
 
 def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row: int = 0) -> bool:
@@ -219,7 +229,7 @@ def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row
             *box, angle = record.bbox
             record.rbox, record.poly = (*box, angle * ANGLE_UNITS[_FIVE_NUMBER_ANGLES]), None
     for row in odd:
-        records[row].bbox = _NO_BOX
+        records[row].bbox = NO_BOX
     return bool(turned)
 
 
@@ -242,7 +252,7 @@ def _corners_without_rotation(record: Any) -> list[float] | None:
     """The corners of a record that has no rotated box: its one polygon, or else its plain box."""
     if isinstance(record.segmentation, list) and len(record.segmentation) == 1:
         return list(record.segmentation[0])
-    if record.bbox == _NO_BOX or record.segmentation:
+    if record.bbox == NO_BOX or record.segmentation:
         return None
     x, y, width, height = record.bbox
     return [x, y, x + width, y, x + width, y + height, x, y + height]

@@ -109,6 +109,11 @@ def records_in_chunks(
         yield records
 
 
+def blocks_in(text: bytes | msgspec.Raw) -> Iterator[bytes]:
+    view = memoryview(text)
+    return (bytes(view[at : at + CHUNK_BYTES]) for at in range(0, len(view), CHUNK_BYTES))
+
+
 def array_chunks(blocks: Iterable[bytes]) -> Iterator[bytearray]:
     rest = bytearray()
     for block in blocks:

@@ -66,6 +66,16 @@ def test_a_cut_in_a_string_or_a_fault_is_left_to_the_plain_reader(change, write,
 
 
 @on_linux
+@pytest.mark.parametrize("change", [{"counts": "11"}, {"counts": "~"}, {"size": [0, 0]}])
+def test_a_damaged_mask_is_refused_though_processes_check_them(change, write):
+    truth, found = sample("mask", 1, 20, 4, 8)
+    found[300]["segmentation"] |= change
+    write({"gt.json": truth, "dt.json": found})
+    output, _ = in_three_processes()
+    assert output["error"]["message"].startswith("dt.json, at [300]: ")
+
+
+@on_linux
 def test_resampling_in_processes_changes_nothing(write, run):
     write(dict(zip(("gt.json", "dt.json"), boxes_sample(), strict=True)))
     options = ["-p", "coco", "--interval", "--resamples", "50"]

@@ -90,6 +90,8 @@ def all_overlaps(data, least, **conventions):
     other = objects.shapes.as_seen(rules, objects.image, are_objects=True)
     rows, object_rows = np.indices((len(detections), len(objects))).reshape(2, -1)
     values = own.overlap(rows, replace(objects, shapes=other), object_rows, rules, least)
-    a, b = own.reach(rules, least)[:, rows], other.reach(rules, least)[:, object_rows]
-    meet = (np.minimum(a[2:], b[2:]) > np.maximum(a[:2], b[:2])).all(axis=0)
+    meet = np.ones(len(rows), bool)
+    if (reach := own.reach(rules, least)) is not None:
+        a, b = reach[:, rows], other.reach(rules, least)[:, object_rows]
+        meet = (np.minimum(a[2:], b[2:]) > np.maximum(a[:2], b[:2])).all(axis=0)
     return (values * (meet & (values >= least))).reshape(len(detections), len(objects))

@@ -51,8 +51,11 @@ class Shapes(ABC):
         return self
 
     @abstractmethod
-    def reach(self, protocol: OverlapRules, least: float) -> Floats:
-        """Boxes, as four rows of corners. Shapes whose boxes keep apart overlap under `least`."""
+    def reach(self, protocol: OverlapRules, least: float) -> Floats | None:
+        """Boxes, as four rows of corners. Shapes whose boxes keep apart overlap under `least`.
+
+        None says that no box can tell.
+        """
 
     @abstractmethod
     def overlap(

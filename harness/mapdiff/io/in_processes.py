@@ -17,14 +17,14 @@ from mapdiff.data.messages import InputError
 from mapdiff.data.shapes import Geometry
 from mapdiff.forking import may_fork, run_in_processes
 from mapdiff.io.annotations import Annotations, concatenate
-from mapdiff.io.coded_masks import shapes_end_to_end
+from mapdiff.io.coded_masks import checked_early, shapes_end_to_end
 from mapdiff.io.formats import coco_results, coco_shapes
 from mapdiff.io.parsing.files import opening_of
 from mapdiff.io.parsing.json_files import BETWEEN_RECORDS, CHUNK_BYTES, FAULTS, array_chunks
 from mapdiff.parallel import available_workers
 
 LEAST_BYTES = 2 << 20  # in a span
-_SPANS_PER_WORKER = 12  # enough that all finish at about the same time
+_SPANS_PER_WORKER = 16  # enough that all finish at about the same time
 
 
 def _spans_of(path: Path) -> list[range]:
@@ -63,8 +63,11 @@ def _read_span(
             array_chunks(blocks()),
         )
 
-    annotations = coco_shapes.results_from(decode, str(path), geometry, held)
-    return replace(annotations, place=str)  # a lambda cannot be pickled
+    annotations = coco_shapes.results_from(
+        decode, str(path), geometry, held, array_chunks(blocks())
+    )
+    shapes = checked_early(annotations.shapes)
+    return replace(annotations, shapes=shapes, place=str)  # a lambda cannot be pickled
 
 
 def read_results(

@@ -97,13 +97,13 @@ def _masks_of(annotations: Annotations, image_size: Floats) -> Masks:
     _check_sizes(size, image_size, is_coded, annotations.place)
 
     if isinstance(shapes, CodedMasks):
-        codes, polygons = shapes.codes, None
+        codes, polygons, surveyed = shapes.codes, None, shapes.surveyed
     else:
-        polygons = _polygons_of(annotations, image_size)
+        polygons, surveyed = _polygons_of(annotations, image_size), None
         _check_points(polygons, size, annotations.place)
         codes = _codes_of(annotations, polygons, size)
     try:
-        return masks_from(codes, size, polygons)
+        return masks_from(codes, size, polygons, surveyed)
     except BadCode as error:
         message = f"{annotations.place(error.index)}: the mask {error.fault}."
         raise InputError("shape", message) from None
@@ -131,14 +131,18 @@ def _check_sizes(
 def _polygons_of(annotations: Annotations, image_size: Floats) -> NDArray[np.object_]:
     """Each row's polygons in pixels, or None. One with under three points has no pixels, and goes."""
     polygons = np.full(len(annotations.shapes), None)
+    is_in_pixels = annotations.box_format.units == "pixels"
     for row in np.flatnonzero(~np.isnan(image_size[0])).tolist():
         if isinstance(shape := annotations.shapes[row], RunLengths):
             continue
-        if any(len(polygon) % 2 for polygon in shape):
-            message = f"{annotations.place(row)}: a polygon has an odd count of numbers."
-            raise InputError("shape", message)
-        kept: list[Floats] = [np.asarray(part, np.float64) for part in shape if len(part) >= 6]
-        if annotations.box_format.units != "pixels":
+        kept: list[Floats] = []
+        for polygon in shape:
+            if len(polygon) % 2:
+                message = f"{annotations.place(row)}: a polygon has an odd count of numbers."
+                raise InputError("shape", message)
+            if len(polygon) >= 6:
+                kept.append(np.asarray(polygon, np.float64))
+        if not is_in_pixels:
             own_size = image_size[:, row : row + 1]
             points = (part.reshape(1, -1, 2) for part in kept)
             kept = [_in_pixels(part, annotations, own_size).ravel() for part in points]

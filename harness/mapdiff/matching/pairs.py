@@ -87,12 +87,7 @@ def _every_pair(
     data: Dataset, objects: Objects, detections: Detections, queue: Queue, protocol: Protocol
 ) -> Pairs:
     """Each object with every detection of its group, in the queue's order."""
-    group = data.group(objects)
-    start = np.searchsorted(queue.group, group)
-    count = np.searchsorted(queue.group, group, "right") - start
-    if count.sum() > OVERLAPPING_PAIRS:
-        raise TooManyPairs(int(np.argmax(np.cumsum(count) > OVERLAPPING_PAIRS)))
-    obj, place = np.repeat(np.arange(len(objects)), count), ranges(start, count)
+    place, obj = _all_in_groups(queue, data.group(objects))
     rows = queue.row[place]
     if objects.shapes is None or detections.shapes is None or not len(obj):
         boxes, truth = (edges_of(side, data.images, protocol) for side in (detections, objects))
@@ -102,6 +97,15 @@ def _every_pair(
         shapes = detections.shapes.as_seen(protocol, detections.image, False)
         value = shapes.overlap(rows, seen, obj, protocol, least=1e-300)
     return Pairs(place, obj, value.astype(np.float64))
+
+
+def _all_in_groups(queue: Queue, group: Ints) -> tuple[Ints, Ints]:
+    """The place in the queue and the object of every pair, given each object's group."""
+    start = np.searchsorted(queue.group, group)
+    count = np.searchsorted(queue.group, group, "right") - start
+    if count.sum() > OVERLAPPING_PAIRS:
+        raise TooManyPairs(int(np.argmax(np.cumsum(count) > OVERLAPPING_PAIRS)))
+    return ranges(start, count), np.repeat(np.arange(len(group)), count)
 
 
 def _shape_pairs(
@@ -116,17 +120,18 @@ def _shape_pairs(
     assert objects.shapes and detections.shapes
     truth = objects.shapes.as_seen(protocol, objects.image, are_objects=True)
     shapes = detections.shapes.as_seen(protocol, detections.image, are_objects=False)
-    own, other = (
-        Edges._make([*side.reach(protocol, least), np.ones(len(rows))])
-        for side, rows in ((shapes, detections), (truth, objects))
-    )
-    # Taken for crowds, and with areas of 1, boxes overlap by the area that they share.
-    crowd, group = np.ones(len(objects), bool), data.group(objects)
-    near = close_pairs(own, queue.group, other, group, crowd, Protocol(), 1e-12, queue.row)
-    value = shapes.overlap(
-        queue.row[near.detection], replace(objects, shapes=truth), near.object, protocol, least
-    )
-    return replace(near, overlap=value.astype(np.float64))[np.flatnonzero(value >= least)]
+    own, other = shapes.reach(protocol, least), truth.reach(protocol, least)
+    group = data.group(objects)
+    if own is None or other is None:
+        place, obj = _all_in_groups(queue, group)
+    else:
+        # Taken for crowds, and with areas of 1, boxes overlap by the area that they share.
+        boxes, around = (Edges._make([*side, np.ones(side.shape[1])]) for side in (own, other))
+        crowd = np.ones(len(objects), bool)
+        near = close_pairs(boxes, queue.group, around, group, crowd, Protocol(), 1e-12, queue.row)
+        place, obj = near.detection, near.object
+    value = shapes.overlap(queue.row[place], replace(objects, shapes=truth), obj, protocol, least)
+    return Pairs(place, obj, value.astype(np.float64))[np.flatnonzero(value >= least)]
 
 
 def close_pairs(

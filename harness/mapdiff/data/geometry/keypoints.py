@@ -35,9 +35,8 @@ class Keypoints(Shapes):
     def own_area(self) -> Floats:
         return self.extent.area
 
-    def reach(self, protocol: OverlapRules, least: float) -> Floats:
+    def reach(self, protocol: OverlapRules, least: float) -> None:
         """Any two may be similar, since how near is near depends on the object's area."""
-        return np.tile([[0.0], [0], [1], [1]], len(self.area))
 
     def sigmas_under(self, protocol: OverlapRules) -> Floats:
         """The protocol's sigmas, or else the data's, or else the evaluator's default."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from mapdiff.data.geometry.runs import Runs
 from mapdiff.data.shapes import OverlapRules, Shapes
 from mapdiff.parallel import available_workers, run_all
 
-_CHARACTERS_PER_BLOCK = 1 << 18
+_CHARACTERS_PER_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Masks(Shapes):
         def corners(rows: slice) -> Floats:
             return self.runs(rows).extent().T
 
-        parts = _for_each_block(corners, self.codes)
+        parts = _for_each_block(corners, self.codes, available_workers())
         return Boxes(np.hstack([np.zeros((4, 0)), *parts]).copy(), has_corners=True)
 
     def as_seen(self, protocol: OverlapRules, image: Ints, are_objects: bool) -> "Masks":
@@ -73,43 +73,52 @@ class Masks(Shapes):
         assert isinstance(truth, Masks)
         number: Any = np.float32 if protocol.arithmetic.startswith("f32") else np.float64
 
-        # Two masks share no more than the smaller one, which rules out most pairs unexpanded.
         own, other = self.pixels[rows], truth.pixels[object_rows]
-        at_most = _ratio(np.minimum(own, other), own, other, crowd).astype(number)
-        resized = (self.size[rows] != truth.size[object_rows]).any(axis=1)
-        hopeful = np.flatnonzero((at_most >= least) | resized)
+        width_differs, height_differs = (self.size[rows] != truth.size[object_rows]).T
+        resized = width_differs | height_differs
 
+        def may_reach(pairs: Ints | slice, shared_at_most: Floats | Ints) -> Flags:
+            shared = np.minimum(own[pairs], shared_at_most)
+            at_most = _ratio(shared, own[pairs], other[pairs], crowd[pairs]).astype(number)
+            return (at_most >= least) | resized[pairs]
+
+        # Two masks share no more than the smaller one, which rules out most pairs unexpanded.
+        hopeful = np.flatnonzero(may_reach(slice(None), other))
         values = np.zeros(len(rows))
         cost = self.codes.length[rows[hopeful]] + truth.codes.length[object_rows[hopeful]]
         for block in _blocks_of(cost):
             pairs = hopeful[block]
-            values[pairs] = self._iou(rows[pairs], truth, object_rows[pairs], crowd[pairs])
+            runs, index = truth._runs_once(object_rows[pairs])
+            # Nor do they share more than the object has in the detection's columns.
+            near = may_reach(pairs, runs.pixels_in_columns(index, self.columns[rows[pairs]]))
+            pairs, index = pairs[near], index[near]
+            if len(pairs):
+                values[pairs] = self._iou(rows[pairs], runs, index, crowd[pairs])
             if protocol.mask_overlap == "boundary":
                 close = pairs[(values[pairs].astype(number) >= least) & ~crowd[pairs]]
                 if len(close):
-                    outlines = self._iou(
-                        rows[close], truth, object_rows[close], crowd[close], of_boundaries=True
-                    )
+                    runs, index = truth._runs_once(object_rows[close])
+                    outlines = self._iou(rows[close], runs, index, crowd[close], of_boundaries=True)
                     values[close] = np.minimum(values[close], outlines)
         return values.astype(number)
 
+    def _runs_once(self, rows: Ints) -> tuple[Runs, Ints]:
+        """Expand each of the rows' masks once, and say which of those each row is."""
+        distinct, index = np.unique(rows, return_inverse=True)
+        return self.runs(distinct), index
+
     def _iou(
-        self,
-        rows: Ints,
-        truth: "Masks",
-        truth_rows: Ints,
-        crowd: Flags,
-        of_boundaries: bool = False,
+        self, rows: Ints, other: Runs, other_index: Ints, crowd: Flags, of_boundaries: bool = False
     ) -> Floats:
-        """Measure one block of pairs, expanding each mask once."""
-        distinct, first_pair, index = np.unique(rows, return_index=True, return_inverse=True)
-        truth_distinct, truth_index = np.unique(truth_rows, return_inverse=True)
-        own = self.runs(distinct).resampled(truth.size[truth_rows[first_pair]])
-        other = truth.runs(truth_distinct)
+        """Measure one block of pairs, each on its object's grid."""
+        own, index = self._runs_once(rows)
+        grid = np.empty_like(own.size)
+        grid[index] = other.size[other_index]
+        own = own.resampled(grid)
         if of_boundaries:
             own, other = own.boundaries(), other.boundaries()
-        shared = own.shared_pixels(index, other, truth_index)
-        return _ratio(shared, own.pixels[index], other.pixels[truth_index], crowd)
+        shared = own.shared_pixels(index, other, other_index)
+        return _ratio(shared, own.pixels[index], other.pixels[other_index], crowd)
 
     def records(self, coded: bool = False) -> list[dict[str, Any]]:
         return [
@@ -138,17 +147,15 @@ class Masks(Shapes):
         return np.argwhere(inside[1:-1, 1:-1] & ~surrounded)[:, ::-1] + 0.5
 
 
-def masks_from(
-    codes: PackedCodes,
-    size: Ints,
-    polygons: NDArray[np.object_] | None = None,
-) -> Masks:
-    """Check run-length codes, and note what is needed to rule pairs out. The runs are not kept.
+class Survey(NamedTuple):
+    """What checking some codes found out about their masks, as `Masks` keeps it."""
 
-    Args:
-        codes: COCO's compressed codes, one a mask.
-        size: The width and height of each mask's image.
-        polygons: What each mask was drawn from, or None for it.
+    pixels: Ints
+    columns: Ints
+
+
+def survey(codes: PackedCodes, size: Ints, workers: int) -> Survey:
+    """Check run-length codes, and note what is needed to rule pairs out. The runs are not kept.
 
     Raises:
         BadCode: A code is malformed. Its `index` is the row.
@@ -166,15 +173,35 @@ def masks_from(
         pixels[rows] = counts.pixels
         columns[rows, 0], columns[rows, 1] = before // height, width - after // height
 
-    _for_each_block(check, codes)
+    _for_each_block(check, codes, workers)
     columns[pixels == 0] = 0
+    return Survey(pixels, columns)
+
+
+def masks_from(
+    codes: PackedCodes,
+    size: Ints,
+    polygons: NDArray[np.object_] | None = None,
+    surveyed: Survey | None = None,
+) -> Masks:
+    """Make masks of run-length codes, all of which are checked.
+
+    Args:
+        codes: COCO's compressed codes, one a mask.
+        size: The width and height of each mask's image.
+        polygons: What each mask was drawn from, or None for it.
+        surveyed: What `survey` gave for these codes, if it has seen them already.
+
+    Raises:
+        BadCode: A code is malformed. Its `index` is the row.
+    """
+    pixels, columns = surveyed or survey(codes, size, available_workers())
     polygons = np.full(len(codes), None) if polygons is None else polygons
     return Masks(codes, size, pixels, columns, pixels.astype(float), polygons)
 
 
-def _for_each_block(task: Callable[[slice], Any], codes: PackedCodes) -> list[Any]:
-    tasks = [partial(task, rows) for rows in _blocks_of(codes.length)]
-    return run_all(tasks, available_workers())
+def _for_each_block(task: Callable[[slice], Any], codes: PackedCodes, workers: int) -> list[Any]:
+    return run_all([partial(task, rows) for rows in _blocks_of(codes.length)], workers)
 
 
 def _blocks_of(characters: Ints) -> list[slice]:

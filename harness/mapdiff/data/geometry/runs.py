@@ -54,15 +54,32 @@ class Runs:
 
     def shared_pixels(self, index: Ints, other: "Runs", other_index: Ints) -> Ints:
         """How many pixels each of these masks has in common with its partner among the others."""
-        # With the other images laid end to end, the foreground before any pixel is one function.
-        origin = offsets(other.size.prod(axis=1))[:-1].astype(float)
-        knots = np.append(-1, other.edges.ravel() + np.repeat(origin, 2 * other.count))
-        covered = np.repeat(offsets(other.edges[:, 1] - other.edges[:, 0]), 2)[:-1]
         count = self.count[index]
-        places = np.repeat(origin[other_index], 2 * count)
-        places += self.edges.take(ranges(self.bounds[index], count), axis=0).ravel()
+        runs = self.edges.take(ranges(self.bounds[index], count), axis=0)
+        return _sums(other._pixels_between(runs, other_index, count), offsets(count))
+
+    def pixels_in_columns(self, index: Ints, columns: Ints) -> Floats:
+        """How many pixels each of these masks has from one column up to another."""
+        return self._pixels_between(columns * self.size[index, 1:], index, np.ones_like(index))
+
+    def _pixels_between(self, edges: Ints, index: Ints, count: Ints) -> Floats:
+        """The foreground from each first edge up to its second, with `count` rows for each mask."""
+        origin, knots, covered = self._foreground_before
+        places = np.repeat(origin[index], 2 * count)
+        places += edges.ravel()
         before = np.interp(places, knots, covered)
-        return _sums(before[1::2] - before[::2], offsets(count))
+        return before[1::2] - before[::2]
+
+    @cached_property
+    def _foreground_before(self) -> tuple[Floats, Floats, Floats]:
+        """With the images laid end to end, the foreground before any pixel is one function.
+
+        This is where each image starts, and the function's corners as pixels and values.
+        """
+        origin = offsets(self.size.prod(axis=1))[:-1].astype(float)
+        knots = np.append(-1, self.edges.ravel() + np.repeat(origin, 2 * self.count))
+        covered = np.repeat(offsets(self.edges[:, 1] - self.edges[:, 0]).astype(float), 2)[:-1]
+        return origin, knots, covered
 
     def resampled(self, grid: Ints) -> "Runs":
         """The masks on a coarser grid, where each cell takes the pixel at its centre."""

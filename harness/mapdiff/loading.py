@@ -4,15 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
-from mapdiff.doctor import check
-from mapdiff.io.joining import Joined, join
 from mapdiff.io.metadata.lists import selection
 from mapdiff.io.options import Options, PathName
 from mapdiff.io.sides import read_both
+
+if TYPE_CHECKING:
+    from mapdiff.io.joining import Joined
 
 
 def load(
@@ -99,12 +100,16 @@ def load(
     given = locals()
     refuse_mistyped(mistyped)
     options = Options(**{option.name: given[option.name] for option in fields(Options)})
-    joined = join(*read_both(ground_truth, detections, options), options)
-    return _with_sources(checked(joined), ground_truth, detections)
+    sides = read_both(ground_truth, detections, options)
+    from mapdiff.io.joining import join  # late, so that other processes start reading sooner
+
+    return _with_sources(checked(join(*sides, options)), ground_truth, detections)
 
 
-def checked(joined: Joined) -> Dataset:
+def checked(joined: "Joined") -> Dataset:
     """The Dataset once the doctor has no objection, with only the images and classes asked for."""
+    from mapdiff.doctor import check
+
     data, options = joined.data, joined.options
     if not options.as_is:
         data = replace(data, findings=(*data.findings, *check(joined)))

@@ -75,6 +75,12 @@ def is_among(values: Ints | Floats, ordered: Ints | Floats) -> Flags:
     return is_found
 
 
+def median(values: Floats) -> float:
+    """`np.median` for one or more numbers, none of them NaN. It does not load numpy.ma."""
+    ordered = np.sort(values, axis=None)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def rank_in_run(key: Ints) -> Ints:
     """Each item's position in its run, from 0."""
     index = np.arange(len(key))

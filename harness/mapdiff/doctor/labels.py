@@ -5,7 +5,7 @@ Detections with the same mistake fit it all the better, so they are no evidence 
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats
+from mapdiff.data.arrays import Flags, Floats, median
 from mapdiff.data.boxes import Boxes
 from mapdiff.data.geometry.keypoints import Keypoints
 from mapdiff.data.messages import counted
@@ -105,8 +105,8 @@ def placeholder_areas(case: Case) -> Objection | None:
     is_tiny = (area <= 1) & (area < box_area / 100)
     if is_tiny.mean() >= 0.1:
         what = f"{is_tiny.sum():,} of {counted(len(area), 'object')} have an area of at most 1"
-    elif len(area) >= 5 and np.median(area / box_area) < 1 / 20:
-        what = f"the areas are about {np.median(area / box_area):.1%} of their boxes'"
+    elif len(area) >= 5 and median(area / box_area) < 1 / 20:
+        what = f"the areas are about {median(area / box_area):.1%} of their boxes'"
     elif len(area) >= 5 and np.ptp(area) == 0 and box_area.max() > 1.5 * box_area.min():
         what = f"all {len(area):,} objects have the area {area[0]:g}, whatever their size"
     else:

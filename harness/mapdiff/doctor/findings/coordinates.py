@@ -97,7 +97,9 @@ def nothing_lands(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None
 def _no_true_positive(evaluation: Evaluation, row: Named, sample: Sample) -> Draft | None:
     """Confident detections that all fail, though too few or too near for the doctor to say why."""
     confident = int(is_confident(sample.data.detections.score).sum())
-    if confident < 2 or evaluation.measure(row.protocol).value != 0:
+    table = evaluation.matches(row.protocol)
+    has_hits = (table.matches.tp & table.lane(0, 0)).any()
+    if confident < 2 or has_hits or evaluation.measure(row.protocol).value != 0:
         return None
     cause = "Check the layout and units of their coordinates."
     if 2 * sample.located >= len(sample):

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import mapdiff
@@ -101,3 +102,16 @@ def test_poses_of_nested_points_are_refused(write):
     found = [record | {"keypoints": [[1, 2, 1]] * 17} for record in found]
     write({"gt.json": truth, "dt.json": found})
     assert "dt.json, at [0].keypoints" in refusal("gt.json", "dt.json").message
+
+
+@pytest.mark.parametrize("rounded", [0, 40], ids=["all", "all but some chunks"])
+def test_poses_that_float32_holds_exactly(rounded, write):
+    truth, found = sample("keypoints", 4, images=12)
+    for record in found[rounded:]:
+        record["keypoints"] = np.float32(record["keypoints"]).tolist()
+    write({"gt.json": truth, "dt.json": found})
+    from_file, from_values = (
+        mapdiff.matches(mapdiff.load(truth, source)).to_pandas() for source in ("dt.json", found)
+    )
+    assert from_file.equals(from_values)  # with each OKS to its last bit
+    assert_as_pycocotools(truth, found, "keypoints")

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     import click
 
 INTERRUPTED = 130  # the exit code that shells give a program ended by Ctrl-C
-_POOL_BYTES = 256 << 20  # of addresses; only what is used takes memory
 
 
 def __getattr__(name: str) -> "click.Group":
@@ -68,24 +67,16 @@ def _set_up_process() -> None:
 
 
 def _reuse_freed_memory() -> None:
-    """Have glibc keep freed arrays for the next ones, in one pool of huge pages for all threads.
-
-    Otherwise, a fifth of a run goes to fetching memory from the system, 4 kB at a time.
-    """
+    """Have glibc keep freed arrays for the next ones, in one pool for all threads."""
     if sys.platform == "linux":
         import ctypes
-        import mmap
 
-        mmap_threshold, top_pad, most_arenas = -3, -2, -8  # as malloc.h numbers them
+        mmap_threshold, trim_threshold, most_arenas = -3, -1, -8  # as malloc.h numbers them
         with suppress(AttributeError):  # another C library
-            libc = ctypes.CDLL(None)
-            libc.mallopt(mmap_threshold, 16 << 20)
-            libc.mallopt(top_pad, _POOL_BYTES)
-            libc.mallopt(most_arenas, 1)
-            libc.sbrk.restype = ctypes.c_void_p
-            pool = libc.sbrk(0) // mmap.PAGESIZE * mmap.PAGESIZE
-            bytearray(1 << 20)  # the heap grows for this, by the whole pool
-            libc.madvise(ctypes.c_void_p(pool), _POOL_BYTES, mmap.MADV_HUGEPAGE)
+            set_option = ctypes.CDLL(None).mallopt
+            set_option(mmap_threshold, 16 << 20)
+            set_option(trim_threshold, 32 << 20)
+            set_option(most_arenas, 1)
 
 
 def _leave(exit_codes: list[object]) -> None:

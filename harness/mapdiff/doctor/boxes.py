@@ -122,7 +122,7 @@ def moved(rows: Rows, scale: Floats, padding: Floats | float = 0.0) -> Rows:
     rows = replace(rows, boxes=BoxFormat("xyxy").boxes(np.vstack([near, far])))
     if not isinstance(rows.shapes, Keypoints):
         return rows
-    points = rows.shapes.points.copy()
+    points = rows.shapes.points.astype(np.float64)
     points[..., :2] -= np.broadcast_to(padding, scale.shape).T[:, None]
     points[..., :2] *= scale.T[:, None]
     return replace(rows, shapes=replace(rows.shapes, points=points))

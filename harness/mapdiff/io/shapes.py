@@ -75,7 +75,8 @@ def _points_of(annotations: Annotations, depth: int) -> Floats:
         what = "four corners take 8" if depth == 2 else f"{count} keypoints take {3 * count}"
         message = f"{annotations.place(row)}: it has {lengths[row]} numbers, where {what}."
         raise InputError("shape", message)
-    points = np.asarray(rows, float).reshape(-1, count, depth)
+    is_narrow_pose = depth == 3 and isinstance(rows, np.ndarray) and rows.dtype == np.float32
+    points = (rows if is_narrow_pose else np.asarray(rows, float)).reshape(-1, count, depth)
     if not -LARGEST_NUMBER <= points.min(initial=0) <= points.max(initial=0) <= LARGEST_NUMBER:
         row = int(np.argmin((np.abs(points) <= LARGEST_NUMBER).all(axis=(1, 2))))
         raise InputError("not-finite", f"{annotations.place(row)}: a point is NaN or infinite.")

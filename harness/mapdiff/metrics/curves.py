@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Flags, Floats, Ints, offsets, run_starts
+from mapdiff.data.arrays import Flags, Floats, Ints, offsets, run_starts, sort_best_first
 from mapdiff.metrics.streaks import Streaks
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def pool(curves: Sequence[Curve]) -> Curve:
     cuts = [curve.cuts for curve in curves if curve.cuts is not None]
     all_cuts = -np.sort(-np.concatenate(cuts)) if cuts else None
     joined = Curve(score, hit, sum(c.objects for c in curves), _matches_of(curves), all_cuts)
-    return joined.reordered(np.argsort(-score, kind="stable"))
+    return joined.reordered(sort_best_first(np.zeros(len(score), int), score)[1])
 
 
 def _matches_of(curves: Sequence[Curve]) -> Ints | None:

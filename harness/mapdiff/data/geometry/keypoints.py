@@ -21,7 +21,7 @@ _ROWS_PER_BLOCK = 1024
 class Keypoints(Shapes):
     """Build these with `keypoints_from`."""
 
-    points: Floats  # rows x keypoints x (x, y, visibility)
+    points: Floats  # rows x keypoints x (x, y, visibility); float32 only where that is exact
     extent: Boxes  # around all of a row's points
     area: Floats
     sigmas: Floats | None = None
@@ -87,7 +87,7 @@ class Keypoints(Shapes):
         for start in range(0, len(hopeful), _ROWS_PER_BLOCK):
             pairs = hopeful[start : start + _ROWS_PER_BLOCK]
             own, other = rows[pairs], object_rows[pairs]
-            gap = self.points.take(own, axis=0)
+            gap = self.points.take(own, axis=0).astype(np.float64, copy=False)
             gap -= truth.points.take(other, axis=0)
             if len(some := np.flatnonzero(by_box[other])):
                 gap[some, :, :2] = _outside(self.points[own[some]], objects.boxes[other[some]])

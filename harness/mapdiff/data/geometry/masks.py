@@ -17,7 +17,8 @@ from mapdiff.data.geometry.runs import Runs
 from mapdiff.data.shapes import OverlapRules, Shapes
 from mapdiff.parallel import available_workers, run_all
 
-_CHARACTERS_PER_BLOCK = 1 << 20
+_CHARACTERS_PER_BLOCK = 1 << 18
+_LARGER_IN_THREADS = 2  # since threads wait for each other between NumPy's calls
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class Masks(Shapes):
         hopeful = np.flatnonzero(may_reach(slice(None), other))
         values = np.zeros(len(rows))
         cost = self.codes.length[rows[hopeful]] + truth.codes.length[object_rows[hopeful]]
-        for block in _blocks_of(cost):
+        for block in _blocks_of(cost, in_threads=True):
             pairs = hopeful[block]
             runs, index = truth._runs_once(object_rows[pairs])
             # Nor do they share more than the object has in the detection's columns.
@@ -135,7 +136,7 @@ class Masks(Shapes):
         codes = list(self.codes)
         for rows in _blocks_of(self.codes.length):
             size = self.size[rows]
-            runs, bounds, _ = run_lengths.decode(self.codes[rows], size.prod(axis=1))
+            runs, bounds = run_lengths.decode(self.codes[rows])
             for index in np.flatnonzero(~runs[bounds[1:] - 1].any(axis=1)):
                 counts = runs[bounds[index] : bounds[index + 1] - 1].ravel().astype(int).tolist()
                 codes[rows.start + index] = run_lengths.encode_counts(counts, *size[index, ::-1])
@@ -165,12 +166,12 @@ def survey(codes: PackedCodes, size: Ints, workers: int) -> Survey:
     def check(rows: slice) -> None:
         width, height = size[rows].T
         try:
-            counts = run_lengths.decode(codes[rows], width * height)
+            counts = run_lengths.decode(codes[rows])
+            pixels[rows] = run_lengths.checked_pixels(counts, width * height)
         except run_lengths.BadCode as error:
             raise run_lengths.BadCode(rows.start + error.index, error.fault) from None
         last = counts.runs[counts.bounds[1:] - 1]
         before, after = counts.runs[counts.bounds[:-1], 0], last[:, 0] * (last[:, 1] == 0)
-        pixels[rows] = counts.pixels
         columns[rows, 0], columns[rows, 1] = before // height, width - after // height
 
     _for_each_block(check, codes, workers)
@@ -201,11 +202,12 @@ def masks_from(
 
 
 def _for_each_block(task: Callable[[slice], Any], codes: PackedCodes, workers: int) -> list[Any]:
-    return run_all([partial(task, rows) for rows in _blocks_of(codes.length)], workers)
+    return run_all([partial(task, rows) for rows in _blocks_of(codes.length, workers > 1)], workers)
 
 
-def _blocks_of(characters: Ints) -> list[slice]:
-    return [slice(*bounds) for bounds in blocks(characters, _CHARACTERS_PER_BLOCK)]
+def _blocks_of(characters: Ints, in_threads: bool = False) -> list[slice]:
+    most = _CHARACTERS_PER_BLOCK * (_LARGER_IN_THREADS if in_threads else 1)
+    return [slice(*bounds) for bounds in blocks(characters, most)]
 
 
 def _ratio(shared: Any, own: Any, other: Any, crowd: Flags) -> Floats:

@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mapdiff.data.arrays import Flags, Ints, offsets
 
@@ -32,7 +33,7 @@ class PackedCodes:
     A "0" follows each code: the empty run that makes an odd number of counts even.
     """
 
-    texts: tuple[bytes, ...]
+    texts: tuple[NDArray[np.uint8], ...]
     text: Ints  # by code: which of the texts it is in
     start: Ints
     length: Ints
@@ -43,7 +44,8 @@ class PackedCodes:
         if not text.isascii():
             text = re.sub(r"[^\0-\x7f]", "~", text)  # which is no digit either
         length = np.fromiter(map(len, codes), np.int64, len(codes))
-        return cls((text.encode(),), np.zeros_like(length), offsets(length + 1)[:-1], length)
+        characters = np.frombuffer(text.encode(), np.uint8)
+        return cls((characters,), np.zeros_like(length), offsets(length + 1)[:-1], length)
 
     @classmethod
     def end_to_end(cls, parts: Sequence["PackedCodes"]) -> "PackedCodes":
@@ -62,7 +64,8 @@ class PackedCodes:
         return PackedCodes(self.texts, self.text[rows], self.start[rows], self.length[rows])
 
     def __iter__(self) -> Iterator[str]:
-        return map(bytes.decode, self._stretches(self.text, self.start, self.start + self.length))
+        stretches = self._stretches(self.text, self.start, self.start + self.length)
+        return (str(stretch, "ascii") for stretch in stretches)
 
     def joined(self) -> bytes:
         """These codes alone, end to end, each with its "0". Neighbours are copied together."""
@@ -71,8 +74,9 @@ class PackedCodes:
         first, last = np.append(True, apart), np.append(apart, True)
         return b"".join(self._stretches(self.text[first], self.start[first], stop[last]))
 
-    def _stretches(self, text: Ints, start: Ints, stop: Ints) -> list[bytes]:
-        texts, places = self.texts, zip(text.tolist(), start.tolist(), stop.tolist(), strict=True)
+    def _stretches(self, text: Ints, start: Ints, stop: Ints) -> list[memoryview]:
+        texts = [characters.data for characters in self.texts]
+        places = zip(text.tolist(), start.tolist(), stop.tolist(), strict=True)
         return [texts[index][low:high] for index, low, high in places]
 
 
@@ -81,14 +85,13 @@ class Counts(NamedTuple):
 
     runs: Ints  # by run: the background pixels before it, and its own pixels
     bounds: Ints  # where each mask's runs start, and where the last mask's end
-    pixels: Ints  # by mask: the foreground
 
 
-def decode(codes: PackedCodes, image_pixels: Ints) -> Counts:
-    """Decode one or more codes, for images of so many pixels each.
+def decode(codes: PackedCodes) -> Counts:
+    """Decode one or more codes. Only `checked_pixels` tells whether their runs make sense.
 
     Raises:
-        BadCode: A code cannot be read, or its runs do not add up to its image.
+        BadCode: A code cannot be read.
     """
     written, length = _written_numbers(codes)
     runs, bounds = written.reshape(-1, 2), offsets((length + 1) // 2)
@@ -102,15 +105,24 @@ def decode(codes: PackedCodes, image_pixels: Ints) -> Counts:
     runs[bounds[1] :] -= np.repeat(runs[last[:-1]], np.diff(bounds[1:]), axis=0)  # start afresh
     runs[first, 0] = leading
     runs[last[length % 2 == 1], 1] = 0
+    return Counts(runs, bounds)
 
-    if written.min() < 0:
-        raise BadCode(_owner(bounds, (written < 0).argmax() // 2), "has a run of impossible length")
-    background, pixels = np.add.reduceat(runs, first, axis=0, dtype=np.int64).T
+
+def checked_pixels(counts: Counts, image_pixels: Ints) -> Ints:
+    """Each mask's foreground, in images of so many pixels.
+
+    Raises:
+        BadCode: The runs of a mask do not add up to its image.
+    """
+    runs, bounds = counts
+    if runs.min() < 0:
+        raise BadCode(_owner(bounds, (runs < 0).argmax() // 2), "has a run of impossible length")
+    background, pixels = np.add.reduceat(runs, bounds[:-1], axis=0, dtype=np.int64).T
     if ((covered := background + pixels) != image_pixels).any():
         index = int((covered != image_pixels).argmax())
         fault = f"has runs of {covered[index]:,} pixels in all, not {image_pixels[index]:,}"
         raise BadCode(index, fault)
-    return Counts(runs, bounds, pixels)
+    return pixels
 
 
 def encode_counts(counts: Sequence[int], height: int, width: int) -> str:

@@ -21,8 +21,9 @@ class Runs:
 
     @classmethod
     def of(cls, codes: run_lengths.PackedCodes, size: Ints) -> "Runs":
+        """The codes must have been checked."""
         image_pixels = size[:, 0] * size[:, 1]
-        counts = run_lengths.decode(codes, image_pixels)
+        counts = run_lengths.decode(codes)
         counts.runs[counts.bounds[1:-1], 0] -= image_pixels[:-1]  # each mask starts from 0
         edges = counts.runs.ravel()
         return cls(np.cumsum(edges, dtype=np.int32, out=edges).reshape(-1, 2), counts.bounds, size)

@@ -27,7 +27,7 @@ def read_plain_poses(chunks: Iterable[bytearray], source: str) -> Annotations | 
     def without_poses() -> Iterator[coco_results.Columns]:
         for chunk in chunks:
             fields = _fields_of(chunk)
-            poses.append(_rows_of(fields["keypoints"]))
+            poses.append(_narrowed(_rows_of(fields["keypoints"])))
             yield _columns_of(fields)
 
     try:
@@ -52,6 +52,13 @@ def _rows_of(lists: list[Any]) -> Floats:
     if {buffer.size for buffer in buffers} != {8 * len(lists[0])}:
         raise ValueError("the lists differ in length, or are nested")
     return np.frombuffer(b"".join(buffers)).reshape(len(lists), -1)
+
+
+def _narrowed(numbers: Floats) -> Floats:
+    """In half the memory if that changes no number, as it does not for what a network gave."""
+    with np.errstate(over="ignore"):
+        narrow = numbers.astype(np.float32)
+    return narrow if np.array_equal(narrow, numbers) else numbers
 
 
 def _columns_of(fields: dict[str, list[Any]]) -> coco_results.Columns:

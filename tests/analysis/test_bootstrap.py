@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import mapdiff
@@ -47,6 +47,7 @@ def resampled(dataset, results, copies):
 def test_a_resample_of_any_metric_equals_scoring_the_copies_from_scratch(scene, name, seed):
     protocol = resolve(f"{name},score_tie=listed").protocol
     labels, detections = scene.to_coco()
+    assume(len(labels["images"]) > 1)
     metrics = reported_metrics(protocol, threshold=0.5)
     (ours,) = bootstrap([Evaluation(as_is((labels, detections)))], protocol, metrics, 1, seed)
 
@@ -134,3 +135,25 @@ def test_an_interval_for_one_model_is_seeded(run):
     )
     assert first["interval"] == again["interval"] != other["interval"]
     assert first["interval"][0] < first["metrics"]["AP"] < first["interval"][1]
+
+
+def one_object_on_each(images, found):
+    labels = [np.array([[10, 10, 50, 50, 0]])] * images
+    detections = [np.array([[10, 10, 50, 50, 0.9, 0]])[: int(n < found)] for n in range(images)]
+    return mapdiff.load(labels, detections)
+
+
+def test_resamples_in_which_two_models_tie_count_half():
+    models = {"all": one_object_on_each(20, 20), "one less": one_object_on_each(20, 19)}
+    first = mapdiff.rank(models, "voc12", resamples=2000).rankings[0].models[0]
+    ties = (19 / 20) ** 20  # the one image that parts them is not drawn
+    assert first.leads_next == pytest.approx(1 - ties / 2, abs=0.02)
+    assert first.lead_interval[0] == 0
+
+
+def test_one_image_gives_no_interval():
+    models = {"finds": one_object_on_each(1, 1), "misses": one_object_on_each(1, 0)}
+    first = mapdiff.rank(models, "coco").rankings[0].models[0]
+    assert (first.interval, first.leads_next) == (None, None)
+    assert mapdiff.compare(models["finds"], "coco", interval=True).results[0].interval is None
+    assert mapdiff.report(models).to_dict()["change"]["interval"] is None

@@ -63,6 +63,7 @@ def test_the_interval_allows_a_small_fall_and_not_a_large_one(recorded, run, wri
     run(*CHECK, "--interval", "--resamples", 100)
     write({"dt.json": best_first[60:]})
     run(*CHECK, "--interval", "--resamples", 100, code=1)
+    run(*CHECK, "--interval", "--resamples", 100, "--tolerance", 1, "--class-tolerance", 1)
 
 
 def test_easier_labels_fail_although_every_value_rose(write, run):

@@ -29,6 +29,7 @@ class Draws:
 
     value: float
     resampled: Floats  # NaN where it is undefined
+    is_difference: bool = False
 
     @staticmethod
     def mean(parts: Sequence["Draws"]) -> "Draws":
@@ -41,7 +42,10 @@ class Draws:
         defined = self.resampled[~np.isnan(self.resampled)]
         if not len(defined):
             return np.array([self.value])
-        return defined - defined.mean() + self.value
+        # Where two models tie, they do so because none of the images that part them was drawn.
+        is_tie = (np.abs(defined) < 1e-12) & self.is_difference
+        shift = (self.value - defined.mean()) * len(defined) / max(np.count_nonzero(~is_tie), 1)
+        return np.where(is_tie, 0.0, defined + shift)
 
     def interval(self, low: float = 0.0) -> tuple[float, float]:
         """The 95% interval, kept between `low` and 1. For a difference, `low` is -1."""
@@ -53,7 +57,7 @@ class Draws:
         return float((1 + np.sign(self._centred).mean()) / 2)
 
     def __sub__(self, other: "Draws") -> "Draws":
-        return Draws(self.value - other.value, self.resampled - other.resampled)
+        return Draws(self.value - other.value, self.resampled - other.resampled, is_difference=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +72,10 @@ class Bootstrapped:
         """Over all classes, or None where the metric is undefined."""
         value = self.observed.value
         return None if value is None else Draws(value, self.resampled.value)
+
+    def interval(self) -> tuple[float, float] | None:
+        """Over all classes, or None where the metric is undefined or nothing was resampled."""
+        return self.overall.interval() if self.overall and len(self.resampled.value) else None
 
     def of_class(self, label: int) -> Draws | None:
         """For one class, or None where the metric is undefined."""
@@ -122,6 +130,8 @@ def bootstrap_all(
     _check_resampling(resamples, seed, fewest=0)
     kept = [None] * len(evaluations) if images is None else images
     slots, pool_size = _shared_slots(evaluations, kept)
+    if pool_size < 2:
+        resamples = 0  # every draw would be the data set itself, and look like certainty
     batch = max(1, _MOST_COUNTS // max(1, *map(len, slots)))
     batches: list[list[list[Resampled]]] = [[] for _ in evaluations]
     for copies in _draw_copies(pool_size, resamples, seed, batch):
@@ -187,6 +197,6 @@ def with_intervals(
     kept = None if images is None else [images]
     (headlines,) = bootstrap_all([evaluation], wanted, resamples, seed, kept)
     return [
-        replace(result, interval=headline.overall.interval() if headline.overall else None)
+        replace(result, interval=headline.interval())
         for result, headline in zip(results, headlines, strict=True)
     ]

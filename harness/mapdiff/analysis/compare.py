@@ -7,8 +7,8 @@ from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mapdiff.analysis.evaluate import Result, score
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.shown import Shown, Views
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.data.reading import Reading

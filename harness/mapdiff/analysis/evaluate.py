@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.data.arrays import Flags, Floats
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.evaluation import Evaluation, evaluation_of

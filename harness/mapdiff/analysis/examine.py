@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.shown import Shown, Views
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding
 from mapdiff.doctor.findings import findings_on

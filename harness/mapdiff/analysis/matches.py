@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.match_rows import COUNTED, MatchRows, arrow_rows, arrow_summary, match_rows
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.analysis.slices import AttributeTable, By, Slice, slices_of
 from mapdiff.data.arrays import Ints
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.doctor.findings import findings_on

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.attributes import Attributes
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
@@ -31,6 +32,7 @@ def to_coco(data: Dataset) -> tuple[Json, list[Json]]:
         >>> sorted(results[0])
         ['bbox', 'category_id', 'image_id', 'score']
     """
+    data = as_dataset(data)
     if not data.reading.has_pixels:
         raise InputError(
             "image-sizes",

@@ -92,33 +92,34 @@ class Resampler:
     def __init__(self, table: MatchTable, subset: int) -> None:
         self._table, self._subset = table, subset
         self._curves = curves = trace_curves(table, subset)
-        ranking, streaks = table.ranking, curves.streaks
-        image, images = table.detections.image[ranking.row], len(table.data.images)
+        assert curves.match is not None
+        ranking, streaks, images = table.ranking, curves.streaks, len(table.data.images)
+        self._tp_match, detection = curves.match, table.matches.detection[curves.match]
+        self._tp_image, image = (
+            table.detections.image[detection],
+            table.detections.image[ranking.row],
+        )
 
         # The rankings of all thresholds are laid end to end, so that the curves follow each other.
-        origin = np.arange(len(table.protocol.iou))[:, None] * (len(image) + 1)
-        assert curves.match is not None
-        self._tp_match = curves.match
-        tp_place = ranking.place[table.matches.detection[curves.match]]
-        self._tp_image = image[tp_place]
-        tp_place = tp_place + curves.by_tp(np.repeat(origin, len(table.data.classes)))
-        streak_stop = tp_place[offsets(curves.tp)[streaks.curve] + streaks.tp_so_far - 1] + 1
-        start, stop = origin + ranking.class_start[:-1], origin + ranking.class_start[1:]
-        marks = np.concatenate([start.ravel(), stop.ravel(), streak_stop])
+        length = len(image) + 1
+        origin = np.arange(len(table.protocol.iou)) * length
+        tp_origin = curves.by_tp(np.repeat(origin, len(table.data.classes)))
+        tp_place = tp_origin + ranking.place[detection]
 
+        # Counts are wanted at the start of each curve, and at the end of each curve and streak.
+        borders = origin[:, None] + ranking.class_start
+        last_tp = offsets(curves.tp)[streaks.curve] + streaks.tp_so_far - 1
+        marks = np.concatenate([borders[:, :-1], borders[:, 1:], tp_place[last_tp] + 1], axis=None)
+        self._curve_of_end = np.concatenate([np.arange(len(curves.tp)), streaks.curve])
+        self._tp = _Tally(tp_place, self._tp_image, marks, images)
+
+        # As in `trace_curves`, a rank is a count that all thresholds share, and its exceptions.
         contenders, counts = contenders_of(table, subset)
+        self._counting = _Tally(np.flatnonzero(counts), image[counts], marks % length, images)
         odd, change = contenders.exceptions()
         threshold, index = np.nonzero(change)
-        odd_place = contenders.place[odd[index]]
-        self._tp = _Tally(tp_place, self._tp_image, marks, images)
-        self._counting = _Tally(
-            np.flatnonzero(counts), image[counts], marks % (len(image) + 1), images
-        )
-        self._exceptions = _Tally(
-            odd_place + origin[threshold, 0], image[odd_place], marks, images, change[change != 0]
-        )
-        every_curve = np.arange(len(curves.tp))
-        self._curve_of_mark = np.concatenate([every_curve, streaks.curve])
+        place, change = contenders.place[odd[index]], change[threshold, index]
+        self._exceptions = _Tally(origin[threshold] + place, image[place], marks, images, change)
 
     def curves(self, copies: Ints) -> Iterator[Curves]:
         """The curves for each row of `copies`, which says how often each image was drawn."""
@@ -129,9 +130,9 @@ class Resampler:
 
     def _on_own_curve(self, counts: Ints) -> Ints:
         """Take off the counts at each curve's start. Each resample is then a row."""
-        at_starts, at_stops = np.split(counts, [len(self._curves.tp)])
-        at_stops -= at_starts.take(self._curve_of_mark, axis=0)
-        return np.ascontiguousarray(at_stops.T)
+        at_starts, at_ends = np.split(counts, [len(self._curves.tp)])
+        at_ends -= at_starts.take(self._curve_of_end, axis=0)
+        return np.ascontiguousarray(at_ends.T)
 
     def _resampled(self, copies: Ints, tp: Ints, ranked: Ints) -> Curves:
         """`tp` and `ranked` are the counts at the end of each curve, and then of each streak."""

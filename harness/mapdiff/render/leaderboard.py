@@ -74,7 +74,7 @@ def _chance(place: "Place") -> Cell:
 def _ranking_table(ranking: "Ranking", board: "Leaderboard") -> Table:
     heading = _metric_heading(ranking)
     columns = [ranking.protocol, f"mean {heading}" if board.datasets else heading]
-    if board.resamples:
+    if any(place.interval for ranking in board.rankings for place in ranking.models):
         columns.append("95% interval")
     if board.resamples and len(board.models) > 1:
         columns += ["lead, in points", "leads next"]
@@ -111,7 +111,7 @@ def _parts_table(board: "Leaderboard", kind: str, parts: Sequence["Part"], place
 def _method(board: "Leaderboard") -> str:
     has_runs = any(len(place.runs) > 1 for ranking in board.rankings for place in ranking.models)
     sentences = ["± is the standard deviation over a model's runs."] if has_runs else []
-    if board.resamples:
+    if any(place.interval for ranking in board.rankings for place in ranking.models):
         drawn = "the images and the runs" if has_runs else "the images"
         sentences.append(
             f"Intervals are from {counted(board.resamples, 'resample')} of {drawn} (seed {board.seed})."

@@ -22,9 +22,9 @@ from mapdiff.analysis.check.outcome import Outcome
 from mapdiff.analysis.digest import detections_digest
 from mapdiff.analysis.evaluate import Result, score
 from mapdiff.analysis.explain.explain import Explanation, explain_with
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.named_metrics import Figures
 from mapdiff.analysis.slices import AttributeTable, By, Slice, slices_of
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation, evaluation_of

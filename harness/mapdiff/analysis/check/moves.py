@@ -161,7 +161,8 @@ class Judge:
         metric, interval = self._metric(move.metric), self._tolerances.interval
         if interval is not None and move.metric == self._headline and move.after is not None:
             low, high = interval
-            return high - move.after if metric.higher_is_better else move.after - low
+            by_chance = high - move.after if metric.higher_is_better else move.after - low
+            return max(self._tolerances.mean, by_chance)
         if interval is not None and move.metric != self._headline and metric.min_score is None:
             return None
         if interval is None and not is_outranked:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.data.arrays import Flags, Floats, Ints, run_starts, sort_best_first
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset, Detections, Objects
 from mapdiff.evaluation import Evaluation, evaluation_of
 from mapdiff.matching.detections import area_of, prepare_detections

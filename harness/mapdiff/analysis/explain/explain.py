@@ -9,10 +9,10 @@ import numpy as np
 from mapdiff.analysis.evaluate import score
 from mapdiff.analysis.explain.causes import Cause, describe_causes
 from mapdiff.analysis.explain.mixtures import Shares, shares_of
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.named_metrics import ANY_HEADLINE, metric_name, metric_under
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.analysis.slices import AttributeTable, By, Slice, slices_of
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.evaluation import Evaluation, evaluation_of

@@ -13,11 +13,11 @@ from mapdiff.analysis.identify.luck import chance_of_luck
 from mapdiff.analysis.identify.matches import Match, Shortlist, telling_figure
 from mapdiff.analysis.identify.scopes import scopes_of
 from mapdiff.analysis.identify.search import Search, Trial
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.named_metrics import Figures
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.analysis.slices import AttributeTable, By, slices_of
 from mapdiff.data.arrays import Floats
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError, counted
 from mapdiff.evaluation import evaluation_of

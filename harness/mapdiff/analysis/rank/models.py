@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from mapdiff.analysis.evaluate import threshold_findings
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.rank.ordering import Runs
 from mapdiff.analysis.rank.same_labels import require_same_labels
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError, examples
 from mapdiff.doctor.findings import findings_on

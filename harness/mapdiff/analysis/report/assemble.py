@@ -15,7 +15,6 @@ from mapdiff.analysis.errors.scored import Scored
 from mapdiff.analysis.errors.thresholds import goal_of
 from mapdiff.analysis.evaluate import Result
 from mapdiff.analysis.explain.explain import Explanation, explain_with
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.rank.same_labels import require_same_labels
 from mapdiff.analysis.report.change import Change, change_between
 from mapdiff.analysis.report.diagnosis import diagnose
@@ -25,6 +24,7 @@ from mapdiff.analysis.report.model import ModelReport, report_on
 from mapdiff.analysis.shown import Shown, Views
 from mapdiff.analysis.slices import AttributeTable, By, Slice, slices_of
 from mapdiff.data.arrays import Floats
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import Finding, InputError
 from mapdiff.doctor.findings import findings_on

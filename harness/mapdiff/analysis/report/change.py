@@ -39,7 +39,7 @@ class Change:
         is_defined = not np.isnan(value)
         return {
             "difference": value if is_defined else None,
-            "interval": [low, high] if is_defined else None,
+            "interval": None if np.isnan(low) else [low, high],
             "objects_gained": len(self.gained),
             "objects_lost": len(self.lost),
         }

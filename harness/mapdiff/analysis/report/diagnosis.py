@@ -42,9 +42,11 @@ def _change(report: "Report") -> list[str]:
         return []
     before, after = (model.name for model in report.models)
     value, low, high = (float(column[0]) for column in change.overall)
-    interval = f"95% interval {in_points(low)} to {in_points(high)}"
+    interval = "one image gives no interval"
+    if not np.isnan(low):
+        interval = f"95% interval {in_points(low)} to {in_points(high)}"
     figures = f"{in_points(value)} points of {report.lead.headline} ({interval})"
-    if low <= 0 <= high:
+    if np.isnan(low) or low <= 0 <= high:
         verdict = f"These images do not tell {after} from {before}"
     elif (value > 0) == report.metric.higher_is_better:
         verdict = f"{after} is better than {before}"

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mapdiff.analysis.inputs import as_dataset
 from mapdiff.analysis.sweep import CONFIDENCES, Sweep, sweep_over
+from mapdiff.data.as_dataset import as_dataset
 from mapdiff.data.dataset import Dataset
 from mapdiff.data.messages import InputError
 from mapdiff.integrations.models.classes import keeps_model_numbers

@@ -168,3 +168,40 @@ def test_a_pair_for_a_name_that_no_detection_has(tmp_path):
     table.write_text("image_id,class,x,y,w,h,score\n1,lorry,0,0,50,50,0.9\n")
     assert "classes-unused" not in codes(mapdiff.load(truth, table, classes="lorry=1"))
     assert "classes-unused" in codes(mapdiff.load(truth, table, classes="lorry=1,vann=1"))
+
+
+def test_an_exchange_of_two_classes_that_share_objects(real_data):
+    folder = real_data / "surveillance"
+    found = json.loads((folder / "predictions.json").read_text())
+    other = {1: 2, 2: 1}
+    swapped = [r | {"category_id": other.get(r["category_id"], r["category_id"])} for r in found]
+    error = refusal(folder / "data.yaml", swapped, image_sizes=(640, 640))
+    assert error.code == "category-permuted"
+
+
+def test_an_offset_on_labels_that_lack_the_first_class(yolact):
+    truth, found = yolact
+    ids = {row["category_id"] for row in truth["annotations"]} - {1}
+    error = refusal(with_classes(truth, {old: old - 1 for old in ids}), found)
+    assert error.repair == ["--classes", "ids-1"]
+
+
+def test_yolo_detections_on_roboflows_coco_labels_of_one_class(write):
+    names = ["pets", "cat", "dog", "bird"]
+    categories = [{"id": n, "name": name, "supercategory": "pets"} for n, name in enumerate(names)]
+    image = {"id": 0, "file_name": "a.jpg", "width": 100, "height": 100}
+    dog = {"id": 1, "image_id": 0, "category_id": 2, "bbox": [40, 40, 20, 20]}
+    truth = {"images": [image], "categories": categories, "annotations": [dog]}
+    write({"found/a.txt": "1 0.5 0.5 0.2 0.2 0.9\n0 0.1 0.1 0.1 0.1 0.3"})
+    error = refusal(truth, "found")
+    assert error.repair == ["--classes", "ids+1"]
+    assert ap(truth, "found", error.repair) == 1
+
+
+def test_a_car_detector_on_some_of_kittis_images(real_data, write):
+    """Among these 50 images, it finds the vans about as often as the cars."""
+    for side in ("labels", "results"):
+        for path in (real_data / "kitti" / side).rglob("*.txt"):
+            if "002471" <= path.stem <= "003348":
+                write({f"{side}/{path.name}": path.read_bytes()})
+    assert len(mapdiff.load("labels", "results").images) == 50

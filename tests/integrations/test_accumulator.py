@@ -322,3 +322,13 @@ def test_padding_rows_are_warned_of_where_no_list_of_classes_refuses_them():
     accumulator.update([prediction], [{"boxes": [[0, 0, 50, 50], [0] * 4], "labels": [0, -1]}])
     with pytest.warns(mapdiff.InputWarning, match="padding"):
         accumulator.compute()
+
+
+def test_scores_as_a_list_of_tensors_and_the_accumulator_as_coco():
+    torch = pytest.importorskip("torch")
+    boxes, scores = [[10.0, 10, 50, 50]], torch.tensor([0.5], requires_grad=True)
+    for listed in (list(scores), list(scores.bfloat16())):
+        metric = mapdiff.Accumulator(["a"], "coco", keep_boxes=True)
+        target = {"boxes": boxes, "labels": [0]}
+        metric.update([target | {"scores": listed}], [target])
+        assert [row["score"] for row in mapdiff.to_coco(metric)[1]] == [0.5]

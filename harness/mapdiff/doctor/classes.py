@@ -24,6 +24,10 @@ def misread_classes(case: Case) -> Objection | None:
     # The sample settles most cases without a pass over all the detections.
     has_one_class = np.ptp(case.sample.data.detections.label) == 0 and np.ptp(labels) == 0
     may_be_blind = has_one_class and np.ptp(case.data.objects.label) > 0
+    if case.data.benchmark and case.class_numbers is None:
+        may_be_blind = (
+            False  # its classes overlap, as KITTI's cars and vans do, and the name is a fact
+        )
     if not (may_be_blind or _deserves_a_closer_look(case)):
         return None
     sample = confident_sample(case.unclassed, pairs=THOROUGH_PAIRS, most=100)
@@ -170,14 +174,19 @@ def _other_numbering(case: Case, votes: Votes) -> Objection | None:
     def stranded(class_of: Ints) -> int:
         return int(used[class_of < 0].sum())
 
+    def strands_wrongly(class_of: Ints) -> bool:
+        """It is right to strand a number whose class the labels lack. Its votes then scatter."""
+        own = Votes(*(column[class_of[votes.said] < 0] for column in votes))
+        return stranded(class_of) > stranded(given) and 2 * _agreeing(own, learnt) > len(own.said)
+
+    learnt = best_assignment(votes, given, len(classes))
     usual = _usual_numberings(case.class_numbers, classes)
     name = max(usual, key=lambda name: (agreeing(usual[name]), -stranded(usual[name])), default="")
     is_usual = bool(usual) and _is_decisive(usual[name], given, votes, is_learnt=False)
-    learnt = best_assignment(votes, given, len(classes))
     if _is_decisive(learnt, given, votes, is_learnt=True):
-        # A usual numbering is preferred, unless it explains less or strands numbers that were valid.
+        # A usual numbering is preferred, unless it explains less or strands numbers that have a class.
         lead = agreeing(learnt) - agreeing(usual[name]) if is_usual else np.inf
-        if lead >= 2 + len(votes.said) / 100 or (lead and stranded(usual[name]) > stranded(given)):
+        if lead >= 2 + len(votes.said) / 100 or (lead and strands_wrongly(usual[name])):
             return permuted(case, learnt, agreement(votes, given, learnt))
     if not is_usual:
         return None
@@ -240,11 +249,13 @@ def _is_decisive(other: Ints, given: Ints, votes: Votes, is_learnt: bool) -> boo
     gains = int(is_right.sum()) - (len(np.unique(said)) if is_learnt else 0)
     rescued = np.count_nonzero(is_right & (given[said] < 0))
     needed = 10 if is_right.mean() < 0.75 else 3 if rescued else 4
-    if gains < max(needed, 4 * int((given[said] == meant).sum())) or is_right.mean() < 0.6:
-        return False
     # A weak model that calls everything one class makes that one number look misplaced.
-    convinced = 2 * np.bincount(said, is_right) > np.maximum(np.bincount(said), 3)
-    if convinced.sum() >= 2 or 2 * rescued > gains:
+    convinced = (2 * np.bincount(said, is_right) > np.maximum(np.bincount(said), 3)).sum()
+    # Where two classes share their objects, an exchange leaves some votes right as given.
+    odds = 2 if convinced >= 2 and gains >= 30 else 4
+    if gains < max(needed, odds * int((given[said] == meant).sum())) or is_right.mean() < 0.6:
+        return False
+    if convinced >= 2 or 2 * rescued > gains:
         return True
     return bool(is_right.mean() >= 0.9 and gains >= (15 if is_learnt else 10))
 

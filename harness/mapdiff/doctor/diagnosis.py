@@ -8,8 +8,12 @@ from mapdiff.data.messages import Finding, InputError
 from mapdiff.doctor.angles import misread_angles
 from mapdiff.doctor.classes import learnt_numbering, misread_classes
 from mapdiff.doctor.images import misjoined_images, renumbered_images
-from mapdiff.doctor.labels import misread_labels, placeholder_areas
-from mapdiff.doctor.longer_lists import numbers_of_a_longer_list, numbers_of_coco
+from mapdiff.doctor.labels import misread_labels, placeholder_areas, placeholder_boxes
+from mapdiff.doctor.longer_lists import (
+    counted_without_heading,
+    numbers_of_a_longer_list,
+    numbers_of_coco,
+)
 from mapdiff.doctor.no_fit import finds_labelled_classes, lands_somewhere, no_fit
 from mapdiff.doctor.objection import Case, Objection, Words, case_of_dataset, case_of_join
 from mapdiff.doctor.partial import misread_in_part
@@ -20,6 +24,7 @@ from mapdiff.io.joining import Joined
 # Each examination sees the input as the earlier ones' repairs leave it. So classes, for instance,
 # are judged on boxes that fit.
 _EXAMINATIONS: tuple[Callable[[Case], Objection | None], ...] = (
+    placeholder_boxes,
     misread_labels,
     misread_angles,
     misjoined_images,
@@ -29,6 +34,7 @@ _EXAMINATIONS: tuple[Callable[[Case], Objection | None], ...] = (
     placeholder_areas,
     numbers_of_coco,
     misread_classes,
+    counted_without_heading,
     numbers_of_a_longer_list,
 )
 _OPEN_QUESTIONS = ("class-numbering", "class-ambiguous")  # the join's, which facts cannot settle

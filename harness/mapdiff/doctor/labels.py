@@ -92,6 +92,29 @@ def _correlation(first: Floats, second: Floats) -> float:
     return float(np.corrcoef(first, second)[0, 1])
 
 
+def placeholder_boxes(case: Case) -> Objection | None:
+    """Rows of zeros that pad an array or stand for an empty image, and would count as objects.
+
+    In COCO's, YOLO's and the benchmarks' files such a row is an object, since their own tools count it.
+    """
+    labels, objects = case.labels, case.data.objects
+    is_coco = case.joined is not None and "last_with_id" in case.joined.labels.columns
+    is_yolo = labels.box_format == BoxFormat("cxcywh", "fractions")
+    if case.data.geometry != "box" or is_coco or is_yolo or case.data.benchmark:
+        return None
+    is_blank = (labels.numbers == 0).all(axis=0) | (labels.numbers == -1).all(axis=0)
+    rows = np.flatnonzero(is_blank[objects.position] & ~objects.crowd & ~objects.ignore)
+    if not len(rows):
+        return None
+    image = case.data.images.names[objects.image[rows[0]]]
+    return Objection(
+        "box-placeholder",
+        f"In {labels.source}, the box of {counted(len(rows), 'object')} is all 0 or all -1, first on"
+        f" the image {image}. No detection can find such an object. If the rows are padding, leave"
+        " them out. For an image without objects, leave a table's class and box empty.",
+    )
+
+
 def placeholder_areas(case: Case) -> Objection | None:
     """Poses whose `area` is not their size. OKS divides each distance by it."""
     objects = case.data.objects

@@ -105,3 +105,20 @@ def _found(sample: Sample, class_of: Ints) -> set[int]:
     """The objects that a detection of their class is on."""
     votes = sample.votes(class_of)
     return set(sample.object[votes.pair[class_of[votes.said] == votes.meant]].tolist())
+
+
+def counted_without_heading(case: Case) -> Objection | None:
+    """YOLO's numbers on Roboflow's COCO labels, whose list of classes begins with a heading."""
+    joined, numbers = case.joined, case.class_numbers
+    if not joined or numbers is None or not joined.labels.first_class_is_heading:
+        return None
+    used = np.flatnonzero(np.bincount(case.unclassed.detections.label))
+    class_of, last = case.class_of[used], len(case.labels.classes) - 1
+    if joined.detections.class_numbers != "positions" or 0 not in class_of or last in class_of:
+        return None
+    return Objection(
+        "category-offset",
+        f"The first category of {case.labels.source}, {case.data.classes[0]}, is only a heading"
+        f" for the others, but {case.detections.source} has detections of it and none of the last.",
+        ("--classes", "ids+1"),
+    )

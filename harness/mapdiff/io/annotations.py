@@ -78,6 +78,7 @@ class Annotations:
     other_score_column: "Annotations | None" = None  # the rows if the score is at the other end
     lists_images: bool = True  # an image that is not in `images` is not in the data set
     lists_classes: bool = True  # likewise for classes, which are then in the source's own order
+    first_class_is_heading: bool = False  # it names the others' group, and has no objects
     has_classes: bool = True  # False: the source has no class column, and its one name is a default
     split: str | None = None  # the split that was read, or that detections say they are for
     benchmark: str = ""  # the preset of the benchmark whose format this is
@@ -229,9 +230,19 @@ def in_fractions(numbers: Floats) -> bool:
     return bool(numbers.size) and not (numbers > 2).any()
 
 
+def _class_key(word: str) -> Key:
+    """The number 2 also for 2.0, and for the 2.000e+00 that `np.savetxt` writes."""
+    if (
+        re.fullmatch(r"[0-9]{1,15}\.[0-9]{1,30}[eE]\+?[0-9]{1,2}", word)
+        and float(word).is_integer()
+    ):
+        return int(float(word))
+    return plain(re.sub(r"\.0+$", "", word))
+
+
 def classes_named(words: Sequence[Key]) -> tuple[list[Category], Ints]:
     """The classes in order, by id if they are all numbers, and the class of each word."""
-    keys: dict[Key, Key] = {word: plain(str(word).removesuffix(".0")) for word in set(words)}
+    keys: dict[Key, Key] = {word: _class_key(str(word)) for word in set(words)}
     numbered = all(isinstance(key, int) for key in keys.values())
     keys = keys if numbered else {word: str(word) for word in keys}
     codes = Codes[Key]()

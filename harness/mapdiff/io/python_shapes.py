@@ -16,6 +16,8 @@ _KEYS: dict[Geometry, str] = {"mask": "masks", "keypoints": "keypoints", "rotate
 
 def as_array(value: Any) -> Any:
     """A NumPy array, also from a torch tensor on any device. A tensor's floats become float64."""
+    if isinstance(value, list | tuple) and value and hasattr(value[0], "detach"):
+        return np.array([as_array(item) for item in value])
     if not hasattr(value, "detach"):
         return np.asarray(value)
     try:

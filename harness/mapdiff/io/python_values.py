@@ -53,6 +53,8 @@ def read_value(value: Any, source: str, detections: bool, geometry: Geometry | N
         raise InputError("format", f"{source} is of type {kind}, which holds no boxes. {_WANTED}")
     items = list(value)
     if not items or (isinstance(items[0], Mapping) and not _is_dict_of_one_image(items[0])):
+        if items and _are_rows_of_a_table(items):
+            return box_table.read_table(tables.from_records(items, source), detections)
         return read_coco_results(items, source, geometry)
     return read_images(((None, item) for item in items), source, detections, geometry)
 
@@ -82,6 +84,15 @@ def read_coco_dataset(
 
 def _is_dict_of_one_image(value: Any) -> bool:
     return isinstance(value, Mapping) and ("boxes" in value or "labels" in value)
+
+
+def _are_rows_of_a_table(items: list[Any]) -> bool:
+    """Whether these are what `DataFrame.to_dict("records")` gives, and not COCO's results."""
+    first = items[0]
+    if "bbox" in first or coco_shapes.geometries_of(first):
+        return False
+    has_columns = not box_table.lacking_columns({tables.heading(str(key)) for key in first})
+    return has_columns and all(isinstance(row, Mapping) for row in items)
 
 
 def read_coco_results(items: list[Any], source: str, geometry: Geometry | None) -> Annotations:

@@ -41,11 +41,33 @@ def shapes_of(annotations: Annotations, size: Floats, boxes: Boxes) -> tuple[Sha
     else:
         points = _in_pixels(_points_of(annotations, 3), annotations, size)
         shapes = keypoints_from(points, annotations.sigmas)
-    if not annotations.has_boxes:
-        return shapes, shapes.extent
-    if annotations.score is not None:
-        shapes = replace(shapes, area=boxes.area)
-    return shapes, boxes
+    is_detections = annotations.score is not None
+    if annotations.has_boxes:
+        return replace(shapes, area=boxes.area) if is_detections else shapes, boxes
+
+    lacks_box = (annotations.numbers == -1).all(axis=0)
+    if not lacks_box.any() or (is_detections and lacks_box[0]):  # pycocotools goes by the first
+        lacks_box = np.ones_like(lacks_box)
+    around = shapes.extent
+    if annotations.geometry == "keypoints" and not is_detections:
+        around = _around_labelled_points(shapes.points, lacks_box & ~np.isnan(size[0]), annotations)
+    if lacks_box.all():
+        return shapes, around
+    if is_detections:
+        shapes = replace(shapes, area=np.where(lacks_box, shapes.own_area, boxes.area))
+    return shapes, Boxes(np.where(lacks_box, around.xywh().T, boxes.xywh().T))
+
+
+def _around_labelled_points(points: Floats, is_needed: Flags, labels: Annotations) -> Boxes:
+    """A point that is not labelled mostly stands at (0, 0), which is no part of its object."""
+    is_labelled = (points > 0).any(axis=2, keepdims=True)
+    if (is_lost := is_needed & ~is_labelled.any(axis=(1, 2))).any():
+        message = "it has neither a bbox nor a labelled keypoint, so its place is unknown"
+        place = labels.place(int(is_lost.argmax()))
+        raise InputError("shape", f"{place}: {message}. Give it a bbox, or leave it out.")
+    near = points[..., :2].min(axis=1, where=is_labelled, initial=LARGEST_NUMBER)
+    far = points[..., :2].max(axis=1, where=is_labelled, initial=-LARGEST_NUMBER)
+    return Boxes(np.vstack([near.T, far.T]), has_corners=True)
 
 
 def _in_pixels(points: Floats, annotations: Annotations, size: Floats) -> Floats:

@@ -437,7 +437,7 @@ class Protocol:
         {
             "plain": "weighs all classes alike",
             "by-images": "weighs each class by the number of images that contain it",
-            "pooled": "pools all classes into one curve",
+            "pooled": "pools all classes into one curve, where equal scores go by class",
         },
         stage=Stage.METRICS,
         cause=causes.CLASS_MEAN,

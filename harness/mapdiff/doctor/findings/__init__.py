@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mapdiff.data.messages import Finding
-from mapdiff.doctor.findings import coordinates, detections, ground_truth, order
+from mapdiff.doctor.findings import coordinates, degenerate, detections, ground_truth, order
 from mapdiff.doctor.findings.tools import findings_on_tools
 from mapdiff.evaluation import Evaluation
 from mapdiff.protocols import Named
@@ -28,7 +28,9 @@ _CHECKS = (
     ground_truth.classes_without_objects,
     ground_truth.duplicate_labels,
     ground_truth.area_field,
-    coordinates.negative_sizes,
+    degenerate.negative_sizes,
+    degenerate.unfindable_objects,
+    degenerate.boxes_apart_from_shapes,
     coordinates.outside_the_image,
     coordinates.unknown_sizes,
 )

@@ -1,4 +1,4 @@
-"""Findings about where the boxes are: off their objects, inside out, or outside their image."""
+"""Findings about where the boxes are: off their objects, or outside their image."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -126,20 +126,6 @@ def _images_without_a_fit(sample: Sample) -> Draft | None:
         f"On {len(lost):,} of {counted(judged, 'image')} examined ({names}) every confident detection"
         f" misses, while {elsewhere.mean():.0%} land on the others. Are those the same pictures on"
         " both sides?",
-    )
-
-
-def negative_sizes(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
-    sides = evaluation.data.detections.boxes.sides
-    if sides.min(initial=0) >= 0:
-        return None
-    count = int((sides < 0).any(axis=0).sum())
-    return Draft(
-        "negative-size",
-        count,
-        f"{counted(count, 'detection')} of negative size: they overlap nothing and are false"
-        " positives.",
-        other_rules("Dropping them", evaluation, rows[0], degenerate="drop-detections"),
     )
 
 

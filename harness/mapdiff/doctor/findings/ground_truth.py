@@ -44,10 +44,12 @@ def ignore_flags(evaluation: Evaluation, rows: Sequence[Named]) -> Draft | None:
     count = int((objects.ignore & ~objects.crowd).sum())
     if not count or row is None:
         return None
+    is_pose = evaluation.data.geometry == "keypoints"
+    which = "without labelled keypoints" if is_pose else "flagged ignore"
     return Draft(
         "ignore-flag",
         count,
-        f"{row.name} counts {counted(count, 'object')} flagged ignore like any other.",
+        f"{row.name} counts {counted(count, 'object')} {which} like any other.",
         other_rules("ignore=used", evaluation, row, ignore="used"),
     )
 

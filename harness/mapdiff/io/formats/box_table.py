@@ -25,7 +25,7 @@ from mapdiff.io.formats import table_columns
 from mapdiff.io.formats.columns import attribute_column, coded_classes, scores_if_any, units_of
 from mapdiff.io.formats.label_folders import SPLIT_NAME
 from mapdiff.io.formats.source import Source
-from mapdiff.io.formats.table_columns import BOX, CLASS_NAME, FLAGS, FRAME, IMAGE, SCORE, BoxColumns
+from mapdiff.io.formats.table_columns import BOX, CLASS_NAME, FLAGS, FRAME, IMAGE, BoxColumns
 from mapdiff.io.formats.unrecognised import table_advice
 from mapdiff.io.metadata.splits import sole_split
 from mapdiff.io.parsing import tables
@@ -96,7 +96,7 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
         raise InputError("format", f"{message} {table_advice(is_detections)}")
     box = _settled_columns(table, box, image_columns[-1])
     class_column = table_columns.class_column(table, is_detections)
-    score_column = table.find(*SCORE)
+    score_column = table_columns.score_column(table, is_detections)
     numbers = _box_numbers(table, box.names)
     # A row with only an image says that the image is background.
     has_box = ~np.isnan(numbers).all(axis=0)

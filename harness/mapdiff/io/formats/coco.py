@@ -35,6 +35,7 @@ class CocoCategory(Struct, gc=False):
     id: Key
     name: Key | None = None
     frequency: Key | None = None
+    supercategory: Any = None
 
 
 class CocoDataset(Struct, Generic[Listed]):
@@ -105,6 +106,7 @@ def read_dataset(
         benchmark=_benchmark_of(all_images, rows.benchmark_fields),
         lists_images=bool(images),
         lists_classes=bool(categories),
+        first_class_is_heading=_starts_with_heading(categories) and not (label == 0).any(),
     )
     return _with_federation(annotations, images, categories, class_ids)
 
@@ -114,6 +116,13 @@ def _image_of(record: CocoImage) -> Image:
     if name is None and isinstance(record.im_name, str):
         name = record.im_name
     return Image(record.id, name, known_side(record.width), known_side(record.height))
+
+
+def _starts_with_heading(categories: list[CocoCategory]) -> bool:
+    """Roboflow lists the name of the whole data set as category 0, above the real ones."""
+    if len(categories) < 2 or categories[0].id != 0 or categories[0].name is None:
+        return False
+    return all(other.supercategory == categories[0].name for other in categories[1:])
 
 
 def _benchmark_of(images: list[CocoImage], fields: set[str]) -> str:

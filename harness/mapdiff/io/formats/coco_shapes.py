@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct, defstruct
 
 from mapdiff.data.arrays import Floats
 from mapdiff.data.messages import InputError
-from mapdiff.data.shapes import Geometry
+from mapdiff.data.shapes import PLURALS, Geometry
 from mapdiff.io.annotations import Annotations, RunLengths
 from mapdiff.io.box_format import ANGLE_UNITS
 from mapdiff.io.coded_masks import packed, shapes_end_to_end
@@ -25,25 +27,26 @@ _KEYS: dict[Geometry, tuple[str, ...]] = {
     "keypoints": ("keypoints",),
     "rotated": ("poly", "rbox"),
 }
+_MASK_FIELDS = [("segmentation", list[list[float]] | RunLengths | None, None)]
+_POSE_FIELDS = [("keypoints", list[float] | None, None), ("num_keypoints", int | None, None)]
 _FIVE_NUMBER_ANGLES = "degrees-ccw"
 _FIVE_NUMBER_BOX = re.compile(rb'"bbox"\s*:\s*\[(?:[^\[\],]*,){4}[^\[\],]*\]')
 
 
-class _Detection(coco_results.Detection, gc=False, kw_only=True):
-    bbox: tuple[float, ...] = NO_BOX  # type: ignore[assignment]
-    segmentation: list[list[float]] | RunLengths | None = None
-    keypoints: list[float] | None = None
-    poly: list[float] | None = None
-    rbox: tuple[float, float, float, float, float] | None = None
-
-
-class _Annotation(Annotation, gc=False, kw_only=True):
-    bbox: tuple[float, ...] = NO_BOX  # type: ignore[assignment]
-    segmentation: list[list[float]] | RunLengths | None = None
-    keypoints: list[float] | None = None
-    num_keypoints: int | None = None
-    poly: list[float] | None = None
-    rbox: tuple[float, float, float, float, float] | None = None
+@cache
+def _record_with(geometry: Geometry, base: type[Struct]) -> Any:
+    """A record with the fields of one geometry. Those of the others may hold anything."""
+    return defstruct(
+        base.__name__,
+        [
+            ("bbox", tuple[float, ...], NO_BOX),
+            ("poly", list[float] | None, None),
+            ("rbox", tuple[float, float, float, float, float] | None, None),
+            *(_POSE_FIELDS if geometry == "keypoints" else _MASK_FIELDS),
+        ],
+        bases=(base,),
+        kw_only=True,
+    )
 
 
 class _Shapes(NamedTuple):
@@ -89,6 +92,9 @@ def results_from(
     of them seem to hold. `text` is their JSON in chunks, if they are one JSON array.
     """
     wanted = _checked(wanted_of(geometry, held), held, source)
+    if wanted == "box" and held and "box" not in held:
+        message = f"{source} has {PLURALS[held[0]]} and no boxes. Give --geometry {held[0]}."
+        raise InputError("shape", message)
     if wanted == "keypoints" and text is not None:
         from mapdiff.io.formats.coco_poses import read_plain_poses
 
@@ -97,7 +103,8 @@ def results_from(
     if wanted == "box":
         annotations = coco_results.read_results(decode(coco_results.Detection), source)
     else:
-        annotations = _read_results(decode(_Detection), source, wanted)
+        record = _record_with(wanted, coco_results.Detection)
+        annotations = _read_results(decode(record), source, wanted)
     return _as_asked(annotations, geometry, held)
 
 
@@ -113,7 +120,8 @@ def dataset_from(
     `decode` gives it as the type that it is passed, now or later. `text` is its JSON, if it has any.
     """
     wanted = _checked(wanted_of(geometry, held), held, source)
-    dataset, chunks = coco.in_chunks(decode, text, Annotation if wanted == "box" else _Annotation)
+    record = Annotation if wanted == "box" else _record_with(wanted, Annotation)
+    dataset, chunks = coco.in_chunks(decode, text, record)
     if wanted == "box":
         return _as_asked(
             coco.read_dataset(dataset, rows_of(chunks), source, decode), geometry, held
@@ -153,6 +161,12 @@ def _as_asked(
     annotations: Annotations, geometry: Geometry | None, held: list[Geometry]
 ) -> Annotations:
     """Records that have boxes are scored as boxes, unless another geometry was asked for."""
+    is_pose = annotations.geometry == "keypoints" and annotations.score is not None
+    if is_pose and "mask" in held and not annotations.has_boxes:
+        message = (
+            "The poses are sized by the boxes around their points. pycocotools takes their masks"
+        )
+        annotations = annotations.with_finding("pose-size", f"{message}, which moves APm and APl.")
     if geometry or not annotations.has_boxes:
         return annotations
     return note_unscored(in_geometry(annotations, "box"), held)
@@ -177,7 +191,7 @@ class _ShapeReader:
         for chunk in chunks:
             self._has_angles |= _settle_boxes(chunk, self._place, done)
             self._parts.append(_shapes_in(chunk, self._geometry))
-            if self._geometry == "keypoints" and chunk and isinstance(chunk[0], _Annotation):
+            if self._geometry == "keypoints" and chunk and isinstance(chunk[0], Annotation):
                 self._is_labelled += map(_has_labelled_points, chunk)
             done += len(chunk)
             yield chunk
@@ -196,7 +210,7 @@ class _ShapeReader:
         return with_shapes(annotations, shapes, self._geometry)
 
 
-def _has_labelled_points(record: _Annotation) -> bool:
+def _has_labelled_points(record: Any) -> bool:
     if not record.keypoints:
         return False
     if record.num_keypoints is None:

@@ -1,11 +1,13 @@
 """Which columns of a table are the image, the class, the box and the score, by their headings."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from mapdiff.data.arrays import Ints
+from mapdiff.data.messages import InputError
 from mapdiff.io.parsing.files import has_image_suffix
 from mapdiff.io.parsing.numbers import is_number
 from mapdiff.io.parsing.tables import IMAGE_HEADINGS, Table
@@ -128,12 +130,52 @@ def class_column(table: Table, is_detections: bool) -> str | None:
     if is_detections and (predicted := table.find(*_PREDICTED_CLASS)):
         return predicted  # a `label` beside it is the true class
     column = table.find(*CLASS)
+    if column:
+        _refuse_finer_classes(table, column)
     if not table.find("name") or _holds_file_names(table, "name"):
         return column
     if column is None:
         return "name"
     are_numbers = all(is_number(text) for text in table.codes(column)[0] if text)
     return "name" if are_numbers and _determines(table, column, "name") else column
+
+
+def _refuse_finer_classes(table: Table, column: str) -> None:
+    """Two columns that may be the class, where the first would merge classes of the second."""
+    for other in CLASS:
+        if other != column and table.find(other) and not _determines(table, column, other):
+            are_namesakes = column in CLASS_NAME and other.endswith("id")
+            if not are_namesakes and (table.filled(other) == table.filled(column)).all():
+                raise _either(table, column, other, "class")
+
+
+def score_column(table: Table, is_detections: bool) -> str | None:
+    """The score's column, unless another is as likely to be it."""
+    column = table.find(*SCORE)
+    if not column or not is_detections:
+        return column
+
+    def varies(name: str) -> bool:
+        return len(set(table.codes(name)[0]) - {""}) > 1
+
+    for other in dict.fromkeys(table.header):
+        if other == column or not re.search("score|conf|prob", other) or not varies(other):
+            continue
+        if not varies(column) or (other in SCORE and not _rank_alike(table, column, other)):
+            raise _either(table, column, other, "score")
+    return column
+
+
+def _rank_alike(table: Table, column: str, other: str) -> bool:
+    """As a score and its percentage or its rounding do."""
+    own, others = table.numbers(column), table.numbers(other)
+    return not (np.diff(others[np.argsort(own, kind="stable")]) < 0).any()
+
+
+def _either(table: Table, one: str, other: str, what: str) -> InputError:
+    names = f"{table.written(one)} and {table.written(other)}"
+    message = f"{table.source} has the columns {names}, and either may be the {what}."
+    return InputError("format", f"{message} Remove or rename the one that is not.")
 
 
 def _holds_file_names(table: Table, column: str) -> bool:

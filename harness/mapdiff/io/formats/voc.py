@@ -93,7 +93,7 @@ def _read_annotations(paths: list[Path], source: str) -> Annotations:
             raise InputError("format", message)
         size = root.find("size")
         builder.image(path.stem, _number_in(size, "width"), _number_in(size, "height"))
-        for number, item in enumerate(root.findall("object"), 1):
+        for number, item in enumerate(root.iter("object"), 1):
             _add_object(builder, item, f"{path}, object {number}")
     annotations = builder.build(lists_images=False)
     folder = paths[0].parent

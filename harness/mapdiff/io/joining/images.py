@@ -42,6 +42,7 @@ def join_images(labels: Annotations, detections: Annotations, options: Options) 
 
     join = ImageJoin(labels, image_of, how)
     if how == "names":
+        _refuse_two_spellings(labels)
         _refuse_ambiguous(join, detections)
     if not listed:
         return _with_unknown_settled(join, detections, options)
@@ -166,6 +167,24 @@ def _refuse_unpaired_lists(labels: Annotations, detections: Annotations) -> None
         if len(lists) == 1:
             advice = "The other side names its images, so give a dict by image id or file name."
         raise InputError("image-unknown", f"{lengths} by position alone. {advice}")
+
+
+def _refuse_two_spellings(labels: Annotations) -> None:
+    """Rows that say `a.jpg`, `a.JPG` and `a` would split one image's objects among three."""
+    if labels.lists_images:
+        return
+    seen: dict[tuple[tuple[str, ...], str], dict[str, Image]] = {}
+    for image in labels.images:
+        folders, stem, suffix = path_of(image)
+        namesakes, suffix = seen.setdefault((folders, stem), {}), suffix.casefold()
+        for other_suffix, other in namesakes.items():
+            if suffix == other_suffix or "" in (suffix, other_suffix):
+                raise InputError(
+                    "image-ambiguous",
+                    f"{labels.source} has both {title(other)} and {title(image)}. If they are one"
+                    " image, write its name one way. If they are two, rename one.",
+                )
+        namesakes[suffix] = image
 
 
 def _refuse_ambiguous(join: ImageJoin, detections: Annotations) -> None:

@@ -61,7 +61,7 @@ def shapes_of(annotations: Annotations, size: Floats, boxes: Boxes) -> tuple[Sha
 def _around_labelled_points(points: Floats, is_needed: Flags, labels: Annotations) -> Boxes:
     """A point that is not labelled mostly stands at (0, 0), which is no part of its object."""
     is_labelled = (points > 0).any(axis=2, keepdims=True)
-    if (is_lost := is_needed & ~is_labelled.any(axis=(1, 2))).any():
+    if (is_lost := is_needed & ~np.any(is_labelled, axis=(1, 2))).any():
         message = "it has neither a bbox nor a labelled keypoint, so its place is unknown"
         place = labels.place(int(is_lost.argmax()))
         raise InputError("shape", f"{place}: {message}. Give it a bbox, or leave it out.")

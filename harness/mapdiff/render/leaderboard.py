@@ -74,7 +74,7 @@ def _chance(place: "Place") -> Cell:
 def _ranking_table(ranking: "Ranking", board: "Leaderboard") -> Table:
     heading = _metric_heading(ranking)
     columns = [ranking.protocol, f"mean {heading}" if board.datasets else heading]
-    if any(place.interval for ranking in board.rankings for place in ranking.models):
+    if board.resamples:
         columns.append("95% interval")
     if board.resamples and len(board.models) > 1:
         columns += ["lead, in points", "leads next"]

@@ -1,6 +1,7 @@
 """Options that stand under `[tool.mapdiff]` in pyproject.toml. They become Click's defaults."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ import click
 from mapdiff.data.messages import InputError
 
 _META_KEY = "mapdiff.settings"
+_MAY_HAVE_TABLE = re.compile(rb"(?s)tool\W+mapdiff|tool[\"'\s]*[\]=].*mapdiff")
 
 
 @dataclass
@@ -96,7 +98,7 @@ def _nearest_table() -> tuple[Path, dict[str, Any]]:
     for folder in (here, *here.parents):
         file = folder / "pyproject.toml"
         # Most projects have no such table, and their runs should not wait for a TOML parser.
-        if os.path.isfile(file) and b"mapdiff" in file.read_bytes():
+        if os.path.isfile(file) and _MAY_HAVE_TABLE.search(file.read_bytes()):
             from mapdiff.io.parsing.toml_files import read_toml
 
             tools = read_toml(file).get("tool")

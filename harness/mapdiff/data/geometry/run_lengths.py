@@ -75,7 +75,7 @@ class PackedCodes:
         return b"".join(self._stretches(self.text[first], self.start[first], stop[last]))
 
     def _stretches(self, text: Ints, start: Ints, stop: Ints) -> list[memoryview]:
-        texts = [characters.data for characters in self.texts]
+        texts = {index: self.texts[index].data for index in set(text.tolist())}
         places = zip(text.tolist(), start.tolist(), stop.tolist(), strict=True)
         return [texts[index][low:high] for index, low, high in places]
 

@@ -4,7 +4,6 @@ Forking is safe only from a process that is mapdiff's own and has one thread. An
 program that imports mapdiff, the same work is done in that process.
 """
 
-import mmap
 import os
 import pickle
 import signal
@@ -12,8 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from importlib import import_module
-from itertools import accumulate, pairwise
-from typing import Any, BinaryIO, TypeVar
+from typing import TypeVar
 
 from mapdiff.parallel import available_workers, run_all
 from mapdiff.progress import track
@@ -88,7 +86,7 @@ def _forked(items: Iterable[Value]) -> Iterator[Iterator[Value]]:
         if not (child := os.fork()):
             try:
                 for item in items:
-                    _write(item, file)
+                    pickle.dump(item, file, protocol=5)
                 file.flush()
                 os._exit(0)
             finally:
@@ -96,30 +94,13 @@ def _forked(items: Iterable[Value]) -> Iterator[Iterator[Value]]:
 
         def received() -> Iterator[Value]:
             ended = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
-            if ended and not ended.si_status and file.seek(0, os.SEEK_END):
-                yield from _read_all(file)
+            size = file.seek(0, os.SEEK_END) if ended and not ended.si_status else 0
+            file.seek(0)
+            while file.tell() < size:
+                yield pickle.load(file)
 
         try:
             yield received()
         finally:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
-
-
-def _write(item: object, file: BinaryIO) -> None:
-    """Pickle an item, with the content of its arrays after it."""
-    arrays: list[pickle.PickleBuffer] = []
-    pickled = pickle.dumps(item, protocol=5, buffer_callback=arrays.append)
-    pickle.dump((pickled, [array.raw().nbytes for array in arrays]), file)
-    file.writelines(array.raw() for array in arrays)
-
-
-def _read_all(file: BinaryIO) -> Iterator[Any]:
-    """The items that were written. Their arrays are not copied: they are views of the file."""
-    content = memoryview(mmap.mmap(file.fileno(), 0))
-    file.seek(0)
-    while file.tell() < len(content):
-        pickled, sizes = pickle.load(file)
-        bounds = list(accumulate(sizes, initial=file.tell()))
-        yield pickle.loads(pickled, buffers=[content[a:b] for a, b in pairwise(bounds)])
-        file.seek(bounds[-1])

@@ -11,7 +11,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mapdiff.data.arrays import Flags, Ints, offsets
 
@@ -33,7 +32,7 @@ class PackedCodes:
     A "0" follows each code: the empty run that makes an odd number of counts even.
     """
 
-    texts: tuple[NDArray[np.uint8], ...]
+    texts: tuple[bytes, ...]
     text: Ints  # by code: which of the texts it is in
     start: Ints
     length: Ints
@@ -44,8 +43,7 @@ class PackedCodes:
         if not text.isascii():
             text = re.sub(r"[^\0-\x7f]", "~", text)  # which is no digit either
         length = np.fromiter(map(len, codes), np.int64, len(codes))
-        characters = np.frombuffer(text.encode(), np.uint8)
-        return cls((characters,), np.zeros_like(length), offsets(length + 1)[:-1], length)
+        return cls((text.encode(),), np.zeros_like(length), offsets(length + 1)[:-1], length)
 
     @classmethod
     def end_to_end(cls, parts: Sequence["PackedCodes"]) -> "PackedCodes":
@@ -64,8 +62,7 @@ class PackedCodes:
         return PackedCodes(self.texts, self.text[rows], self.start[rows], self.length[rows])
 
     def __iter__(self) -> Iterator[str]:
-        stretches = self._stretches(self.text, self.start, self.start + self.length)
-        return (str(stretch, "ascii") for stretch in stretches)
+        return map(bytes.decode, self._stretches(self.text, self.start, self.start + self.length))
 
     def joined(self) -> bytes:
         """These codes alone, end to end, each with its "0". Neighbours are copied together."""
@@ -74,9 +71,8 @@ class PackedCodes:
         first, last = np.append(True, apart), np.append(apart, True)
         return b"".join(self._stretches(self.text[first], self.start[first], stop[last]))
 
-    def _stretches(self, text: Ints, start: Ints, stop: Ints) -> list[memoryview]:
-        texts = {index: self.texts[index].data for index in set(text.tolist())}
-        places = zip(text.tolist(), start.tolist(), stop.tolist(), strict=True)
+    def _stretches(self, text: Ints, start: Ints, stop: Ints) -> list[bytes]:
+        texts, places = self.texts, zip(text.tolist(), start.tolist(), stop.tolist(), strict=True)
         return [texts[index][low:high] for index, low, high in places]
 
 

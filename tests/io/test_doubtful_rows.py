@@ -95,3 +95,46 @@ def test_voc_objects_in_a_wrapper(write):
     objects = f"<objects><object><name>a</name>{box}</object></objects>"
     write({"0.xml": f"<annotation>{objects}</annotation>"})
     assert ap("0.xml", tables()[1][:2]) == 1
+
+
+@pytest.mark.parametrize(("number", "name"), [("class_id", "class_name"), ("class", "name")])
+def test_labels_that_number_their_names_say_what_numbers_mean(number, name):
+    labels, found = tables()
+    against_the_alphabet = {"a": 1, "b": 0}
+    names = labels.pop("class")
+    labels = labels.assign(**{name: names, number: names.map(against_the_alphabet)})
+    found["class"] = found["class"].map(against_the_alphabet)
+    assert ap(labels, found, as_is=True) == 1
+
+
+def test_a_group_of_classes_beside_their_names():
+    labels, found = (table.rename(columns={"class": "name"}) for table in tables())
+    assert "category and name" in refusal(labels.assign(category="thing"), found).message
+
+
+def test_a_predicted_class_beside_the_true_one():
+    labels, found = tables()
+    found = found.rename(columns={"class": "label"})
+    assert ap(labels, found.assign(pred_name=found.label, label="a")) == 1
+    assert "label and pred" in refusal(labels, found.assign(pred=found.label, label="a")).message
+    assert ap(labels.assign(pred_label=list("aaaaabbbbb")), found) == 1
+
+
+def test_a_score_beside_its_factors_or_beside_text():
+    labels, found = tables()
+    factor = np.resize([0.95, 1], 11)
+    assert ap(labels, found.assign(class_conf=factor, confidence="high")) == 1
+    assert ap(labels.assign(confidence="high"), found.assign(conf=found.score, score=None)) == 1
+    assert "class_conf" in refusal(labels, found.assign(class_conf=1 - found.score)).message
+
+
+def test_rows_as_dicts_that_begin_with_an_empty_image():
+    labels, found = (table.to_dict("records") for table in tables())
+    assert ap([{"image": "empty.jpg"}, *labels], found) == 1
+
+
+def test_an_objects_parts_are_no_objects(write):
+    box = "<bndbox><xmin>0</xmin><ymin>20</ymin><xmax>50</xmax><ymax>90</ymax></bndbox>"
+    parts = f"<parts><object><name>head</name>{box}</object></parts>"
+    write({"0.xml": f"<annotation><object><name>a</name>{box}{parts}</object></annotation>"})
+    assert ap("0.xml", tables()[1][:2]) == 1

@@ -102,14 +102,14 @@ def placeholder_boxes(case: Case) -> Objection | None:
     is_yolo = labels.box_format == BoxFormat("cxcywh", "fractions")
     if case.data.geometry != "box" or is_coco or is_yolo or case.data.benchmark:
         return None
-    is_blank = (labels.numbers == 0).all(axis=0) | (labels.numbers == -1).all(axis=0)
+    is_blank = ((labels.numbers == 0) | (labels.numbers == -1)).all(axis=0)
     rows = np.flatnonzero(is_blank[objects.position] & ~objects.crowd & ~objects.ignore)
     if not len(rows):
         return None
     image = case.data.images.names[objects.image[rows[0]]]
     return Objection(
         "box-placeholder",
-        f"In {labels.source}, the box of {counted(len(rows), 'object')} is all 0 or all -1, first on"
+        f"In {labels.source}, the box of {counted(len(rows), 'object')} holds only 0 or -1, first on"
         f" the image {image}. No detection can find such an object. If the rows are padding, leave"
         " them out. For an image without objects, leave a table's class and box empty.",
     )

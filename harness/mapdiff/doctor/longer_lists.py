@@ -116,6 +116,8 @@ def counted_without_heading(case: Case) -> Objection | None:
     class_of, last = case.class_of[used], len(case.labels.classes) - 1
     if joined.detections.class_numbers != "positions" or 0 not in class_of or last in class_of:
         return None
+    if case.sample.agreeing(case.class_of) > case.sample.agreeing(case.class_of + 1):
+        return None  # the model does count the heading
     return Objection(
         "category-offset",
         f"The first category of {case.labels.source}, {case.data.classes[0]}, is only a heading"

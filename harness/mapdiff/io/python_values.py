@@ -91,8 +91,9 @@ def _are_rows_of_a_table(items: list[Any]) -> bool:
     first = items[0]
     if "bbox" in first or coco_shapes.geometries_of(first):
         return False
-    has_columns = not box_table.lacking_columns({tables.heading(str(key)) for key in first})
-    return has_columns and all(isinstance(row, Mapping) for row in items)
+    if not all(isinstance(row, Mapping) for row in items):
+        return False
+    return not box_table.lacking_columns({tables.heading(str(key)) for key in set().union(*items)})
 
 
 def read_coco_results(items: list[Any], source: str, geometry: Geometry | None) -> Annotations:

@@ -118,6 +118,10 @@ def read_table(table: Table, is_detections: bool, any_class: bool = False) -> An
     if class_column is None and not any_class:
         _refuse_possible_classes(table, [n for n in further if n not in image_columns], rows)
     classes, label = _classes(table, class_column, rows)
+    if class_column and not is_detections:
+        classes = _with_class_ids(
+            table, class_column, classes, rows[np.unique(label, return_index=True)[1]]
+        )
     columns: dict[str, Any] = {flag: table.numbers(name)[rows] > 0 for flag, name in flags.items()}
     if table.find("area"):
         columns["area"] = table.numbers("area")[rows]
@@ -214,6 +218,19 @@ def _classes(table: Table, column: str | None, rows: Ints) -> tuple[list[Categor
     if column in (*CLASS_NAME, "name"):  # a name is a name, even if it is a number
         classes = [Category(name=category.name or str(category.id)) for category in classes]
     return classes, label
+
+
+def _with_class_ids(
+    table: Table, column: str, classes: list[Category], first_rows: Ints
+) -> list[Category]:
+    """Labels that give a number beside each name say what the detections' numbers mean."""
+    are_named = all(category.id is None for category in classes)
+    if not are_named or not (id_column := table_columns.class_number_column(table, column)):
+        return classes
+    ids = table.numbers(id_column)[first_rows].tolist()
+    if not all(number.is_integer() for number in ids):
+        return classes
+    return [own._replace(id=int(number)) for own, number in zip(classes, ids, strict=True)]
 
 
 def _refuse_possible_classes(table: Table, columns: list[str], rows: Ints) -> None:

@@ -39,7 +39,7 @@ def _record_with(geometry: Geometry, base: type[Struct]) -> Any:
     return defstruct(
         base.__name__,
         [
-            ("bbox", tuple[float, ...], NO_BOX),
+            ("bbox", tuple[float, ...] | None, NO_BOX),
             ("poly", list[float] | None, None),
             ("rbox", tuple[float, float, float, float, float] | None, None),
             *(_POSE_FIELDS if geometry == "keypoints" else _MASK_FIELDS),
@@ -230,9 +230,9 @@ def _settle_boxes(records: Sequence[Any], place: Callable[[int], str], first_row
     An empty one is no box, as in pycocotools. Five numbers are Detectron2's rotated box: a centre,
     two sides, and an angle in degrees anticlockwise.
     """
-    odd = [row for row, record in enumerate(records) if len(record.bbox) != 4]
+    odd = [row for row, record in enumerate(records) if len(record.bbox or ()) != 4]
     for row in odd:
-        if len(box := records[row].bbox) not in (0, 5):
+        if len(box := records[row].bbox or ()) not in (0, 5):
             message = f"the bbox has {len(box)} numbers, where a box takes 4 and a rotated box 5"
             raise InputError("malformed", f"{place(first_row + row)}: {message}.")
     if turned := [records[row] for row in odd if records[row].bbox]:

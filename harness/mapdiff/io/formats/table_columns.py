@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapdiff.data.arrays import Ints
+from mapdiff.data.arrays import Floats, Ints
 from mapdiff.data.messages import InputError
 from mapdiff.io.parsing.files import has_image_suffix
 from mapdiff.io.parsing.numbers import is_number
@@ -19,7 +19,12 @@ _CLIP = (
 FRAME = ("frame", "frameid", "frameindex", "frameidx", "framenumber", "frameno", "videoframe")
 IMAGE = (*IMAGE_HEADINGS, "imgid", "img", "imgname", "imgpath", "imagefile", "fname", "patientid")
 CLASS_NAME = ("classname", "categoryname", "labelname")
-_PREDICTED_CLASS = ("predclass", "predictedclass", "predlabel", "predictedlabel")
+_PREDICTED_CLASS = tuple(
+    verb + noun
+    for noun in ("classname", "labelname", "name", "class", "label", "cls", "category", "classid")
+    for verb in ("pred", "predicted")
+)
+_CLASS_NUMBER = ("classid", "categoryid", "labelid", "class", "label", "cls", "category")
 CLASS = (
     *CLASS_NAME,
     *("class", "category", "label", "cls", "categoryid", "classid", "labelid", "labels"),
@@ -29,6 +34,9 @@ SCORE = (
     *("score", "confidence", "conf", "scores", "probability", "prob"),
     *("confidencescore", "confscore", "predscore", "detectionscore", "detectionscores"),
 )
+_LIKE_A_SCORE = re.compile("score|conf|prob")
+_OTHER_SCORE = re.compile("(det|pred|box)(score|conf|confidence|prob)")
+_FACTOR_OF_SCORE = re.compile("(class|cls|obj|object)(score|conf|confidence|prob)")
 FLAGS = {
     "crowd": ("iscrowd", "crowd", "isgroupof"),
     "difficult": ("difficult",),
@@ -127,49 +135,92 @@ def image_columns(table: Table) -> list[str]:
 
 def class_column(table: Table, is_detections: bool) -> str | None:
     """`name` is the class only where it is alone, or spells out a column of numbers as in YOLOv5."""
-    if is_detections and (predicted := table.find(*_PREDICTED_CLASS)):
+    if is_detections and (predicted := _first_filled(table, _PREDICTED_CLASS)):
         return predicted  # a `label` beside it is the true class
-    column = table.find(*CLASS)
-    if column:
-        _refuse_finer_classes(table, column)
-    if not table.find("name") or _holds_file_names(table, "name"):
-        return column
+    column = _first_filled(table, CLASS)
+    has_names = table.find("name") and not _holds_file_names(table, "name")
     if column is None:
-        return "name"
+        return "name" if has_names else None
     are_numbers = all(is_number(text) for text in table.codes(column)[0] if text)
-    return "name" if are_numbers and _determines(table, column, "name") else column
+    if has_names and are_numbers and _determines(table, column, "name"):
+        return "name"
+    rivals = [other for other in CLASS if other not in _PREDICTED_CLASS]
+    if is_detections:
+        rivals += ["pred", "prediction"]
+    if has_names and _determines(table, "name", column) and _repeats_across_images(table, "name"):
+        rivals.append("name")
+    for other in rivals:
+        if table.find(other) and _splits_classes(table, column, other):
+            raise _either(table, column, other, "class")
+    return column
 
 
-def _refuse_finer_classes(table: Table, column: str) -> None:
-    """Two columns that may be the class, where the first would merge classes of the second."""
-    for other in CLASS:
-        if other != column and table.find(other) and not _determines(table, column, other):
-            are_namesakes = column in CLASS_NAME and other.endswith("id")
-            if not are_namesakes and (table.filled(other) == table.filled(column)).all():
-                raise _either(table, column, other, "class")
+def class_number_column(table: Table, names: str) -> str | None:
+    """A column that gives each of the classes' names a number of its own."""
+    for column in _CLASS_NUMBER:
+        is_numbers = column != names and table.find(column) and _holds_numbers(table, column)
+        if is_numbers and _determines(table, names, column) and _determines(table, column, names):
+            return column
+    return None
+
+
+def _splits_classes(table: Table, column: str, other: str) -> bool:
+    are_namesakes = column in CLASS_NAME and other.endswith("id")
+    if are_namesakes or _determines(table, column, other):
+        return False
+    return bool((table.filled(other) == table.filled(column)).all())
+
+
+def _repeats_across_images(table: Table, column: str) -> bool:
+    """As a class does, and the name of an image or of one object does not."""
+    return not all(_determines(table, column, image) for image in image_columns(table))
 
 
 def score_column(table: Table, is_detections: bool) -> str | None:
     """The score's column, unless another is as likely to be it."""
-    column = table.find(*SCORE)
+    column = _first_filled(table, SCORE)
     if not column or not is_detections:
-        return column
-
-    def varies(name: str) -> bool:
-        return len(set(table.codes(name)[0]) - {""}) > 1
-
+        return column if column and _holds_numbers(table, column) else None
     for other in dict.fromkeys(table.header):
-        if other == column or not re.search("score|conf|prob", other) or not varies(other):
-            continue
-        if not varies(column) or (other in SCORE and not _rank_alike(table, column, other)):
+        is_candidate = other != column and _LIKE_A_SCORE.search(other)
+        if is_candidate and _holds_numbers(table, other) and _is_rival_score(table, column, other):
             raise _either(table, column, other, "score")
     return column
 
 
-def _rank_alike(table: Table, column: str, other: str) -> bool:
-    """As a score and its percentage or its rounding do."""
+def _is_rival_score(table: Table, column: str, other: str) -> bool:
     own, others = table.numbers(column), table.numbers(other)
-    return not (np.diff(others[np.argsort(own, kind="stable")]) < 0).any()
+    if not _varies(others):
+        return False
+    if not _varies(own):
+        return True
+    if _FACTOR_OF_SCORE.fullmatch(other):
+        may_be_it = bool((own > others + 1e-3).any())  # a product of factors is under each of them
+    else:
+        may_be_it = other in SCORE or bool(_OTHER_SCORE.fullmatch(other))
+    ranks_otherwise = (np.diff(others[np.lexsort((others, own))]) < 0).any()
+    return bool(may_be_it and ranks_otherwise)
+
+
+def _varies(numbers: Floats) -> bool:
+    given = numbers[~np.isnan(numbers)]
+    return bool((given != given[:1]).any())
+
+
+def _first_filled(table: Table, headings: Collection[str]) -> str | None:
+    """The first of these columns that has anything in it, or else the first that there is."""
+    present = [name for name in headings if table.find(name)]
+    if len(present) < 2:
+        return table.find(*headings)
+    return next((name for name in present if table.filled(name).any()), present[0])
+
+
+def _holds_numbers(table: Table, column: str) -> bool:
+    try:
+        table.numbers(column)
+    except InputError:
+        return False
+    return True
 
 
 def _either(table: Table, one: str, other: str, what: str) -> InputError:

@@ -93,13 +93,19 @@ def _read_annotations(paths: list[Path], source: str) -> Annotations:
             raise InputError("format", message)
         size = root.find("size")
         builder.image(path.stem, _number_in(size, "width"), _number_in(size, "height"))
-        for number, item in enumerate(root.iter("object"), 1):
+        for number, item in enumerate(_objects_in(root), 1):
             _add_object(builder, item, f"{path}, object {number}")
     annotations = builder.build(lists_images=False)
     folder = paths[0].parent
     if len(paths) > 1:
         folder = folder_named(folder.absolute().parent, "jpegimages") or folder
     return with_image_files(annotations, folder)
+
+
+def _objects_in(parent: Element) -> list[Element]:
+    """Also those in a wrapper such as `<objects>`, but not the parts of another object."""
+    wrappers = [child for child in parent if child.tag != "object"]
+    return [item for holder in (parent, *wrappers) for item in holder.iterfind("object")]
 
 
 def _add_object(builder: Builder, item: Element, place: str) -> None:

@@ -86,3 +86,12 @@ def test_a_field_of_another_geometry_may_hold_anything(geometry, unused):
 
 def test_masks_alone_asked_for_as_boxes():
     assert "--geometry mask" in refusal(*sample("mask", 2), geometry="box").message
+
+
+def test_boxes_that_come_after_a_very_long_first_mask(write):
+    truth, found = sample("mask", 2)
+    boxes = mapdiff.load(truth, found).detections.boxes.xywh().tolist()
+    found = [row | {"bbox": box} for row, box in zip(found, boxes, strict=True)]
+    found[0]["segmentation"] = [[1.0] * 30_000]
+    write({"dt.json": found})
+    assert len(mapdiff.load(truth, "dt.json", geometry="box").detections) == len(found)

@@ -23,11 +23,9 @@ def misread_classes(case: Case) -> Objection | None:
     labels = case.unclassed.detections.label
     # The sample settles most cases without a pass over all the detections.
     has_one_class = np.ptp(case.sample.data.detections.label) == 0 and np.ptp(labels) == 0
-    may_be_blind = has_one_class and np.ptp(case.data.objects.label) > 0
-    if case.data.benchmark and case.class_numbers is None:
-        may_be_blind = (
-            False  # its classes overlap, as KITTI's cars and vans do, and the name is a fact
-        )
+    # A benchmark's classes overlap, as KITTI's cars and vans do. There a class's name settles it.
+    is_named = bool(case.data.benchmark) and case.class_numbers is None
+    may_be_blind = has_one_class and not is_named and np.ptp(case.data.objects.label) > 0
     if not (may_be_blind or _deserves_a_closer_look(case)):
         return None
     sample = confident_sample(case.unclassed, pairs=THOROUGH_PAIRS, most=100)

@@ -92,16 +92,13 @@ def results_from(
     of them seem to hold. `text` is their JSON in chunks, if they are one JSON array.
     """
     wanted = _checked(wanted_of(geometry, held), held, source)
-    if wanted == "box" and held and "box" not in held:
-        message = f"{source} has {PLURALS[held[0]]} and no boxes. Give --geometry {held[0]}."
-        raise InputError("shape", message)
     if wanted == "keypoints" and text is not None:
         from mapdiff.io.formats.coco_poses import read_plain_poses
 
         if poses := read_plain_poses(text, source):
             return _as_asked(with_shapes(poses, poses.shapes, wanted), geometry, held)
     if wanted == "box":
-        annotations = coco_results.read_results(decode(coco_results.Detection), source)
+        annotations = _read_boxes(decode, source, held)
     else:
         record = _record_with(wanted, coco_results.Detection)
         annotations = _read_results(decode(record), source, wanted)
@@ -170,6 +167,16 @@ def _as_asked(
     if geometry or not annotations.has_boxes:
         return annotations
     return note_unscored(in_geometry(annotations, "box"), held)
+
+
+def _read_boxes(decode: Callable[[Any], Any], source: str, held: list[Geometry]) -> Annotations:
+    try:
+        return coco_results.read_results(decode(coco_results.Detection), source)
+    except InputError as error:
+        if not held or "box" in held or "field `bbox`" not in error.message:
+            raise
+        message = f"{source} has {PLURALS[held[0]]} and no boxes. Give --geometry {held[0]}."
+        raise InputError("shape", message) from None
 
 
 def _read_results(chunks: Iterable[Any], source: str, geometry: Geometry) -> Annotations:

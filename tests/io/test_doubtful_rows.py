@@ -138,3 +138,17 @@ def test_an_objects_parts_are_no_objects(write):
     parts = f"<parts><object><name>head</name>{box}</object></parts>"
     write({"0.xml": f"<annotation><object><name>a</name>{box}{parts}</object></annotation>"})
     assert ap("0.xml", tables()[1][:2]) == 1
+
+
+def test_timestamps_that_end_in_zeros_stay_names():
+    labels, found = tables()
+    stamps = {f"{n}.jpg": f"{10 + n / 4:.3f}" for n in range(10)}  # 10.000, 10.250, ...
+    labels["image"], found["image"] = labels.image.map(stamps), found.image.map(stamps) + ".jpg"
+    assert ap(labels, found) == 1
+
+
+def test_image_ids_as_numpy_saves_them():
+    labels, found = tables()
+    ids = {f"{n}.jpg": n for n in range(10)}
+    labels["image"], found["image"] = labels.image.map(ids), found.image.map(ids).map("{:e}".format)
+    assert ap(labels, found) == 1

@@ -210,8 +210,8 @@ def plain(key: Key) -> Key:
 
 def image_called(text: str, width: float = math.inf, height: float = math.inf) -> Image:
     """The image that a cell of text means: 7 and 7.0 are an id, but 007 is a file's stem."""
-    if whole := re.fullmatch(r"0|[1-9][0-9]{0,30}", _without_decimals(text)):
-        return Image(int(whole[0]), None, width, height)
+    if whole := re.fullmatch(r"(0|[1-9][0-9]{0,30})(\.0)?", _without_exponent(text)):
+        return Image(int(whole[1]), None, width, height)
     return Image(None, text, width, height)
 
 
@@ -230,16 +230,18 @@ def in_fractions(numbers: Floats) -> bool:
     return bool(numbers.size) and not (numbers > 2).any()
 
 
-def _without_decimals(text: str) -> str:
-    """The text "2" also for 2.0, and for the 2.000e+00 that `np.savetxt` writes."""
+def _without_exponent(text: str) -> str:
+    """The text "2" for the 2.000e+00 that `np.savetxt` writes. Other text stays as it is."""
     if re.fullmatch(r"[0-9]\.[0-9]{1,30}e\+[01][0-9]", text) and float(text).is_integer():
         return str(int(float(text)))
-    return re.sub(r"(?<=[0-9])\.0+$", "", text)
+    return text
 
 
 def classes_named(words: Sequence[Key]) -> tuple[list[Category], Ints]:
     """The classes in order, by id if they are all numbers, and the class of each word."""
-    keys: dict[Key, Key] = {word: plain(_without_decimals(str(word))) for word in set(words)}
+    keys: dict[Key, Key] = {
+        word: plain(re.sub(r"\.0+$", "", _without_exponent(str(word)))) for word in set(words)
+    }
     numbered = all(isinstance(key, int) for key in keys.values())
     keys = keys if numbered else {word: str(word) for word in keys}
     codes = Codes[Key]()

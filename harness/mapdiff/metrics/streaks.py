@@ -1,7 +1,7 @@
 """Streaks: true positives that follow each other on a curve, with no false positive between them.
 
 Precision rises along a streak, so its envelope is level there. AP therefore needs one point for each
-streak, and a good model has several times fewer streaks than true positives.
+streak, and there are about half as many of those as of true positives.
 """
 
 from typing import Any, NamedTuple

@@ -179,8 +179,9 @@ def test_an_exchange_of_two_classes_that_share_objects(real_data):
     assert error.code == "category-permuted"
 
 
-def test_an_offset_on_labels_that_lack_the_first_class(yolact):
-    truth, found = yolact
+def test_an_offset_on_labels_that_lack_the_first_class(real_data):
+    folder = real_data / "yolact100"
+    truth, found = (json.loads((folder / name).read_text()) for name in ("gt.json", "base.json"))
     ids = {row["category_id"] for row in truth["annotations"]} - {1}
     error = refusal(with_classes(truth, {old: old - 1 for old in ids}), found)
     assert error.repair == ["--classes", "ids-1"]
